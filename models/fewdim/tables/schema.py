@@ -1,7 +1,8 @@
 """What a column is, and the one matrix in which typed rows reach the numerics."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypedDict
+from typing import Any, Literal, Self, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,25 @@ class Column:
     categories: tuple[Label, ...] = ()
     # A number column whose cells were all written as whole numbers.
     whole: bool = False
+    # Words that mean "missing" here beside the usual ones, and numbers that do, such as -999.
+    markers: tuple[str, ...] = ()
+    sentinels: tuple[float, ...] = ()
+    # What settles a cell that can be read in two ways: 1,234 or 1.234, and 01/02/2024.
+    decimal: str = "."
+    thousands: str = ""
+    day_first: bool | None = None
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`, also after a trip through JSON."""
+        fields: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in plain.items()
+        }
+        return cls(**fields)
+
+    @property
+    def coded(self) -> bool:
+        return self.type in ("category", "boolean")
 
 
 class RowWarning(TypedDict):

@@ -1,0 +1,119 @@
+"""The one rule for reading a cell, for uploads and predictions alike."""
+
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date
+from math import inf, nan
+from typing import Any
+
+from fewdim.errors import InputError
+from fewdim.tables.dates import parse_date, seconds
+from fewdim.tables.numbers import parse_number
+from fewdim.tables.schema import UNSEEN, Column
+
+CellReader = Callable[[Any], float]
+
+# Folded spellings that are missing in any column.
+BLANKS = frozenset(
+    {"", "?", "n/a", "nan", "null", "<na>", "\\n", "nat"}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+# These are missing among numbers and dates, but may be labels: NA is Namibia, None is no garage.
+MARKERS = BLANKS | frozenset(
+    {"na", "n.a.", "n.a", "none", "nil", "missing", "unknown", "-", "--", "---", ".", ".."}
+    | {"\u2013", "\u2014", "-nan", "inf", "+inf", "-inf", "infinity", "-infinity"}
+)
+
+
+def spell(cell: object) -> str:
+    """A cell as text, the same for 3, 3.0 and "3"."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+        return str(int(cell))
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return "" if cell is None else str(cell)
+
+
+def fold(cell: object) -> str:
+    """What is left of a label without its case and surrounding spaces."""
+    return unicodedata.normalize("NFC", spell(cell)).strip().casefold()
+
+
+def quote(cell: object) -> str:
+    """A cell for a message, cut short."""
+    text = repr(cell)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def bad_cell(row: int, column: Column, cell: object, reason: Exception) -> InputError:
+    return InputError(f"Row {row}, column {column.name!r}: {quote(cell)} {reason}.")
+
+
+def cell_reader(column: Column) -> CellReader:
+    """A function from any cell to its number, code or NaN. It raises ValueError on a bad cell.
+
+    Sentinels and infinities pass through, since they are cheaper to find in the whole matrix.
+    """
+    if column.type == "text":
+        raise InputError(
+            f"Column {column.name!r} is free text, which cannot be turned into numbers. "
+            f"To use its values as labels, upload it with types={column.name}:category."
+        )
+    return _label_reader(column) if column.coded else _quantity_reader(column)
+
+
+def _quantity_reader(column: Column) -> CellReader:
+    def read(cell: Any) -> float:
+        if type(cell) is float:
+            return cell
+        if cell is None:
+            return nan
+        if isinstance(cell, str):
+            if (folded := fold(cell)) in MARKERS or folded in column.markers:
+                return nan
+            if column.type == "datetime":
+                return parse_date(cell, column.day_first)
+            return parse_number(cell, column.decimal, column.thousands)
+        if isinstance(cell, date) and column.type == "datetime":
+            return seconds(cell)
+        try:
+            return float(cell)
+        except OverflowError:
+            return inf
+        except (TypeError, ValueError):
+            raise ValueError(f"is not a {column.type}") from None
+
+    return read
+
+
+def _label_reader(column: Column) -> CellReader:
+    codes = {fold(label): float(code) for code, label in enumerate(column.categories)}
+    # A label that is a number is also found by its value: 2.50 as 2.5, and true as 1.
+    values = {_value(label): code for label, code in codes.items()}
+    values.pop(None, None)
+    exact = {label: codes[fold(label)] for label in column.categories if isinstance(label, str)}
+
+    def read(cell: Any) -> float:
+        if type(cell) is str and cell in exact:
+            return exact[cell]
+        if isinstance(cell, list | dict):
+            raise ValueError("is not a single value")
+        folded = fold(cell)
+        if folded in codes:
+            return codes[folded]
+        if folded in BLANKS or folded in column.markers:
+            return nan
+        return values.get(_value(folded), UNSEEN)
+
+    return read
+
+
+def _value(folded: str) -> float | None:
+    if folded in ("false", "true"):
+        return float(folded == "true")
+    # 007 is a code and not 7, and a float cannot tell long ids apart.
+    if len(folded) <= 15 and not (folded.startswith("0") and folded[1:2].isdigit()):
+        with suppress(ValueError):
+            return parse_number(folded)
+    return None

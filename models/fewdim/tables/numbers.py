@@ -1,0 +1,59 @@
+"""Numbers as people write them: 1.5, 1,5, 1 234,50, $1,200, (3), 12%."""
+
+import re
+
+_SPACES = " \u00a0\u202f\u2009'\u2019"
+_CURRENCY = r"(?:(?:US|R|A|C)?\$|[€£¥₹₽₩]|EUR|USD|GBP|CHF)"
+_PLAIN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_DRESSED = re.compile(
+    rf"(?P<sign>[+-]?)\s?(?:{_CURRENCY}\s?)?(?P<inner>-?)(?P<digits>[0-9.,][0-9.,{_SPACES}]*?)"
+    rf"(?P<exponent>[eE][+-]?[0-9]+)?\s?(?:(?P<percent>%)|{_CURRENCY})?(?P<trailing>-?)"
+)
+_SPELLINGS = {
+    mark: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}(?P<gap>[{other}{_SPACES}])(?:\d{{3}}(?P=gap))*\d{{3}}"
+        rf"|[1-9]\d?(?:{re.escape(other)}\d\d)+{re.escape(other)}\d{{3}})"  # lakhs and crores
+        rf"(?:{re.escape(mark)}(?P<fraction>\d*))?"
+    )
+    for mark, other in (".,", ",.")
+}
+_LONGEST = 400
+
+
+def readings(text: str) -> dict[str, float]:
+    """What `text` is under each decimal mark that can read it. Only the like of 1,234 differs."""
+    text = text.strip().replace("\u2212", "-")
+    bracketed = text.startswith("(") and text.endswith(")")
+    parts = len(text) < _LONGEST and _DRESSED.fullmatch(text[1:-1].strip() if bracketed else text)
+    if not parts:
+        return {}
+    signs = "-" * bracketed + parts["sign"] + parts["inner"] + parts["trailing"]
+    if len(signs) > 1:
+        return {}
+    exponent = int((parts["exponent"] or "e0")[1:]) - (2 if parts["percent"] else 0)
+    found = {}
+    for mark, spelling in _SPELLINGS.items():
+        match = spelling.fullmatch(parts["digits"])
+        if match and (match[1] or match["fraction"]) and not (match["gap"] and parts["exponent"]):
+            whole = match[1].translate(str.maketrans("", "", f".,{_SPACES}"))
+            found[mark] = float(f"{signs}{whole}.{match['fraction'] or 0}e{exponent}")
+    return found
+
+
+def parse_number(text: str, decimal: str = ".", thousands: str = "") -> float:
+    """Read `text`, or raise a ValueError that completes the sentence "It ..."."""
+    if thousands != "." and _PLAIN.fullmatch(text):
+        return float(text)
+    found = readings(text)
+    if not found:
+        raise ValueError("is not a number")
+    if len(set(found.values())) == 1:
+        return found.popitem()[1]
+    written = "," if "," in text else "."
+    if written == thousands:
+        return max(found.values(), key=abs)
+    if written in (".", decimal):
+        return found[written]
+    raise ValueError(
+        f"may be {found[',']:g} or {found['.']:g}; set the option 'decimal' to ',' or '.'"
+    )

@@ -1,0 +1,186 @@
+"""Rows in any shape to a matrix, by a model's columns. This is the hot path of a prediction."""
+
+import struct
+from collections.abc import Mapping, Sequence
+from itertools import starmap
+from operator import call, itemgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewdim.errors import InputError
+from fewdim.tables.cell import bad_cell, cell_reader, fold, quote
+from fewdim.tables.schema import UNSEEN, Cells, Column, RowWarning
+
+MAX_WARNINGS = 1000
+
+
+class RowReader:
+    """Reads rows by `columns`, guessing nothing. Rows count from 0 in errors and warnings."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self.columns = list(columns)
+        self._names = [column.name for column in columns]
+        self._readers = [cell_reader(column) for column in columns]
+        self._coded = np.array([column.coded for column in columns], dtype=bool)
+        self._any_coded = bool(self._coded.any())
+        self._pack = struct.Struct(f"{len(columns)}d").pack
+        self._by_name = _picker(self._names)
+        # Row k holds each column's k-th sentinel, or NaN, which equals nothing.
+        depth = max((len(column.sentinels) for column in columns), default=0)
+        self._sentinels = [
+            np.array([c.sentinels[k] if k < len(c.sentinels) else np.nan for c in columns])
+            for k in range(depth)
+        ]
+
+    def read(self, rows: Any, columns: Sequence[str] | None = None) -> Cells:
+        """Read records, lists named by `columns`, an array, a mapping of columns or a frame."""
+        if isinstance(rows, list | tuple):
+            values = self._from_lists(self._select(rows, columns))
+        elif isinstance(rows, Cells):
+            return rows
+        elif isinstance(rows, np.ndarray):
+            values = self._from_array(rows, columns)
+        elif isinstance(rows, Mapping):
+            values = self._from_mapping(rows)
+        else:
+            from fewdim.tables.arrays import read_frame  # only those who hold a frame load Arrow
+
+            values = read_frame(rows, self.columns)
+        return self._finish(values)
+
+    def _select(self, rows: Sequence[Any], columns: Sequence[str] | None) -> Sequence[Any]:
+        """Each row's cells in our order."""
+        if rows and isinstance(rows[0], dict):
+            try:
+                return list(map(self._by_name, rows))
+            except (KeyError, TypeError):
+                return [self._from_record(number, row) for number, row in enumerate(rows)]
+        width = len(self._names if columns is None else columns)
+        for number, row in enumerate(rows):
+            if not isinstance(row, list | tuple | np.ndarray) or len(row) != width:
+                raise InputError(f"Row {number} must be a list of {width} values: {quote(row)}.")
+        if columns is None or columns == self._names:
+            return rows
+        return list(map(_picker(locate(self._names, columns)), rows))
+
+    def _from_record(self, number: int, row: Any) -> list[Any]:
+        if not isinstance(row, dict):
+            raise InputError(f"Row {number} must be an object like the first: {quote(row)}.")
+        row = flatten(row)
+        cells = list(row.values())
+        return [cells[place] for place in locate(self._names, list(row), f"Row {number}")]
+
+    def _from_lists(self, rows: Sequence[Any]) -> NDArray[np.float64]:
+        shape = len(rows), len(self._names)
+        if not self._any_coded:
+            try:
+                return np.ndarray(shape, buffer=bytearray().join(starmap(self._pack, rows)))
+            except (struct.error, OverflowError):
+                pass  # Not every cell is a plain number.
+        try:
+            packed = [self._pack(*map(call, self._readers, row)) for row in rows]
+        except ValueError:
+            self._blame(rows)
+            raise
+        return np.ndarray(shape, buffer=bytearray().join(packed))
+
+    def _blame(self, rows: Sequence[Any]) -> None:
+        for number, row in enumerate(rows):
+            for column, read, cell in zip(self.columns, self._readers, row, strict=True):
+                try:
+                    read(cell)
+                except ValueError as reason:
+                    raise bad_cell(number, column, cell, reason) from None
+
+    def _from_array(self, rows: NDArray[Any], columns: Sequence[str] | None) -> NDArray[np.float64]:
+        width = len(self._names if columns is None else columns)
+        if rows.ndim != 2 or rows.shape[1] != width:
+            raise InputError(f"The rows must have the shape (n, {width}), not {rows.shape}.")
+        if columns is not None:
+            rows = rows[:, locate(self._names, columns)]
+        if rows.dtype.kind in "fiub" and not self._any_coded:
+            return rows.astype(np.float64)
+        return self._from_lists(_plain(rows))
+
+    def _from_mapping(self, table: Mapping[str, Any]) -> NDArray[np.float64]:
+        given = list(table.values())
+        arrays = [given[place] for place in locate(self._names, list(table))]
+        for name, array in zip(self._names, arrays, strict=True):
+            listed = not isinstance(array, str | dict) and hasattr(array, "__len__")
+            if not listed or len(array) != len(arrays[0]):
+                raise InputError(f"Column {name!r} must be a list with one value for each row.")
+        if not self._any_coded and all(_is_numeric_vector(array) for array in arrays):
+            return np.array(arrays, dtype=np.float64).T
+        return self._from_lists(list(zip(*map(_plain, arrays), strict=True)))
+
+    def _finish(self, values: NDArray[np.float64]) -> Cells:
+        for sentinels in self._sentinels:
+            values[values == sentinels] = np.nan
+        fine = np.isfinite(values)
+        if self._any_coded:
+            fine &= (values != UNSEEN) | ~self._coded
+        if np.count_nonzero(fine) == fine.size:
+            return Cells(values)
+        values[np.isinf(values)] = np.nan
+        rows = np.flatnonzero(~fine.all(axis=1))[:MAX_WARNINGS]
+        places = np.argwhere(~fine[rows])[:MAX_WARNINGS].tolist()
+        return Cells(values, [self._warning(values, int(rows[i]), j) for i, j in places])
+
+    def _warning(self, values: NDArray[np.float64], row: int, place: int) -> RowWarning:
+        unseen = values[row, place] == UNSEEN
+        message = "This category was not seen in training." if unseen else "The value is missing."
+        return {"row": row, "column": self._names[place], "message": message}
+
+
+def locate(wanted: Sequence[str], given: Sequence[str], holder: str = "The table") -> list[int]:
+    """Where each wanted name is among those given: as it is, or else but for case and spaces."""
+    exact: dict[str, list[int]] = {}
+    loose: dict[str, list[int]] = {}
+    for place, name in enumerate(given):
+        exact.setdefault(name, []).append(place)
+    if unmatched := exact.keys() - set(wanted):
+        for name in unmatched:
+            loose.setdefault(fold(name), []).extend(exact[name])
+    found = [exact.get(name) or loose.get(fold(name), []) for name in wanted]
+    if absent := [name for name, places in zip(wanted, found, strict=True) if not places]:
+        names = ", ".join(map(repr, absent[:10]))
+        more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
+        raise InputError(
+            f"{holder} has no column {names}{more}. Add it, with null where a value is unknown."
+        )
+    for name, places in zip(wanted, found, strict=True):
+        if len(places) > 1:
+            raise InputError(f"{holder} has the column {name!r} twice. Remove one.")
+    return [places[0] for places in found]
+
+
+def flatten(record: dict[str, Any]) -> dict[str, Any]:
+    """{"a": {"b": 1}} as {"a.b": 1}."""
+    flat: dict[str, Any] = {}
+    pending = list(reversed(record.items()))
+    while pending:
+        name, value = pending.pop()
+        if isinstance(value, dict):
+            pending += [(f"{name}.{key}", inner) for key, inner in reversed(value.items())]
+        else:
+            flat[name] = value
+    return flat
+
+
+def _picker(keys: Sequence[Any]) -> Any:
+    """Like `itemgetter`, but it gives a sequence for fewer than two keys too."""
+    return itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
+
+
+def _is_numeric_vector(array: Any) -> bool:
+    return isinstance(array, np.ndarray) and array.ndim == 1 and array.dtype.kind in "fiub"
+
+
+def _plain(array: Any) -> Any:
+    if not isinstance(array, np.ndarray):
+        return array
+    # Nanoseconds would come out as bare integers, and bytes as their repr.
+    readable = {"M": "datetime64[us]", "S": "U"}.get(array.dtype.kind, array.dtype)
+    return array.astype(readable, copy=False).tolist()
