@@ -1,0 +1,111 @@
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StrictBool, StrictInt, model_validator
+
+from fewdim.spec.base import OneOrMany, Settings, TypeAlone
+from fewdim.spec.networks import BPNN, RBF, Network
+from fewdim.spec.pipeline import Names, Preprocess, TargetTransform, WeightedPipeline
+from fewdim.spec.reducers import PCA, Components, Reducer
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+Lags = Annotated[tuple[Annotated[int, Field(ge=0, le=10_000)], ...], Field(min_length=1), OneOrMany]
+
+
+class Validation(Settings):
+    """Which rows are held back for the reported score."""
+
+    type: Literal["holdout", "kfold", "ordered", "group"]
+    test_size: Share | None = None
+    folds: int | None = Field(default=None, ge=2, le=20, description="Of `kfold` or `group`.")
+    column: str | None = Field(default=None, description="The groups, or what orders the rows.")
+    block: int = Field(default=1, ge=1, description="Keep runs of this many rows on one side.")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.type == "group" and self.column is None:
+            raise ValueError("group validation needs the column that names the groups")
+        if self.column is not None and self.type not in ("group", "ordered"):
+            raise ValueError("column is a setting of group and ordered validation")
+        if self.folds is not None and self.type not in ("kfold", "group"):
+            raise ValueError("folds is a setting of kfold and group validation")
+        if self.test_size is not None and (self.type == "kfold" or self.folds is not None):
+            raise ValueError("with folds every row is tested, so leave test_size out")
+        return self
+
+
+class TableSpec(Settings):
+    """What to learn from a table, and how to score it."""
+
+    target: str | tuple[str, ...] | None = Field(
+        default=None, description="A column, or several for regression."
+    )
+    task: Literal["classification", "regression"] | None = None
+    features: Names | None = None
+    ignore: Names = ()
+    lags: dict[str, Lags] = Field(
+        default={}, description="For a name or pattern, how many rows back to look."
+    )
+    preprocess: Preprocess | None = None
+    target_transform: TargetTransform | None = None
+    class_weight: Literal["balanced"] | dict[str, Annotated[float, Field(gt=0)]] | None = None
+    validation: Annotated[Validation, TypeAlone] | None = None
+    average: bool | None = Field(
+        default=None, description="Serve the average of the fold models, not one network."
+    )
+    seed: int = Field(default=0, ge=0, lt=2**32)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return (self.target,) if isinstance(self.target, str) else self.target or ()
+
+
+class FitSpec(TableSpec):
+    """One model. A reducer, a dimension or a network that is left out is chosen by search."""
+
+    reducer: Reducer | None = None
+    network: Network | None = None
+    blend: tuple[WeightedPipeline, ...] = Field(
+        default=(), max_length=16, description="Further pipelines to average with the main one."
+    )
+    effort: Literal["quick", "normal", "thorough"] = "normal"
+    prefer: Literal["accurate", "small"] = "accurate"
+    level: Share = Field(default=0.9, description="The share of values an interval should hold.")
+    positive: StrictBool | StrictInt | float | str | None = Field(
+        default=None, description="The class that `threshold` applies to; by default the rarest."
+    )
+    threshold: Share | Literal["f1", "f2", "balanced_accuracy"] | None = Field(
+        default=None, description="A probability, or the measure that the cut should maximise."
+    )
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if not self.targets and (
+            self.network or self.reducer is None or self.reducer.type == "none"
+        ):
+            raise ValueError("name a target, or give only a pca or ica reducer to just transform")
+        if self.blend and (self.reducer is None or self.network is None):
+            raise ValueError("a blend needs the main reducer and network as well")
+        if sum(pipeline.weight for pipeline in self.blend) >= 1:
+            raise ValueError("the blend's weights must leave a share for the main pipeline")
+        return self
+
+
+class SweepSpec(TableSpec):
+    """A grid of reducers x components x networks, scored on the same repeated splits."""
+
+    reducers: Annotated[tuple[Reducer, ...], Field(min_length=1, max_length=20), OneOrMany] = (
+        PCA(),
+    )
+    components: Annotated[tuple[Components, ...], Field(min_length=1, max_length=200)] | None = None
+    networks: Annotated[tuple[Network, ...], Field(min_length=1, max_length=20), OneOrMany] = (
+        RBF(),
+        BPNN(),
+    )
+    repeats: int = Field(default=5, ge=1, le=100)
+    metric: Literal["accuracy", "balanced_accuracy", "log_loss", "rmse", "mae", "r2"] | None = None
+
+    @model_validator(mode="after")
+    def _has_a_target(self) -> Self:
+        if not self.targets:
+            raise ValueError("a sweep needs a target")
+        return self
