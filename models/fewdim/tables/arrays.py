@@ -4,6 +4,7 @@ Arrow converts the plainly written cells itself; the rule sees each other distin
 """
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 
 from fewdim.errors import InputError
 from fewdim.tables.cell import bad_cell, cell_reader, spell
+from fewdim.tables.numbers import TWO_WAYS
 from fewdim.tables.rows import locate
 from fewdim.tables.schema import Column
 
@@ -43,7 +45,10 @@ def from_values(values: Sequence[Any]) -> pa.ChunkedArray:
 
 
 def _spell_any(cell: object) -> str:
-    return json.dumps(cell, default=str) if isinstance(cell, list | dict) else spell(cell)
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, default=str)
+    # A true number must not become text that can be read in two ways.
+    return spell(cell) + "0" * bool(type(cell) is float and re.match(TWO_WAYS, spell(cell)))
 
 
 def simplify(array: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -92,28 +97,45 @@ def read_frame(frame: Any, columns: Sequence[Column]) -> NDArray[np.float64]:
 def read_array(array: pa.ChunkedArray, column: Column) -> NDArray[Any]:
     """The cells of a simplified column as numbers or codes. A bad cell is an InputError."""
     if column.type == "number" and is_numeric(array):
-        return to_numpy(array)
+        return to_numpy(array).astype(np.float64, copy=False)
     if column.type == "datetime" and array.type == TIMESTAMP:
-        return to_numpy(array.cast(pa.int64())) / 1e6
+        return np.asarray(to_numpy(array.cast(pa.int64())) / 1e6)
     if column.type == "number" and is_text(array):
-        plain, rest = split_plain(array, column.decimal, column.thousands)
+        plain, rest = split_plain(array, column.decimal)
         return np.where(np.isnan(plain), _read_distinct(rest, column), plain)
     return _read_distinct(array, column)
 
 
 def split_plain(
-    texts: pa.ChunkedArray, decimal: str, thousands: str = ""
+    texts: pa.ChunkedArray, decimal: str
 ) -> tuple[NDArray[np.float64], pa.ChunkedArray]:
     """The plainly written numbers (NaN elsewhere), and all other cells (null elsewhere)."""
-    if decimal == "." and thousands != ".":
-        with suppress(pa.ArrowInvalid):
-            return to_numpy(texts.cast(pa.float64())), pa.chunked_array(
-                [pa.nulls(len(texts), pa.string())]
-            )
+    if decimal == "." and (numbers := try_cast(texts, pa.float64())) is not None:
+        return to_numpy(numbers), pa.chunked_array([pa.nulls(len(texts), pa.string())])
     plain = pc.match_substring_regex(texts, rf"^ *-?\d+([{decimal}]\d+)?([eE][+-]?\d+)? *$")
     nothing = pa.scalar(None, pa.string())
     numbers = pc.replace_substring(pc.ascii_trim(pc.if_else(plain, texts, nothing), " "), ",", ".")
     return to_numpy(numbers.cast(pa.float64())), pc.if_else(plain, nothing, texts)
+
+
+def try_cast(texts: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
+    try:
+        texts.slice(0, 200).cast(kind)  # A cast that fails on many cells is slow to say so.
+        return texts.cast(kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+def matches(texts: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    return texts.filter(pc.match_substring_regex(texts, pattern))
+
+
+def sample(array: pa.ChunkedArray, size: int = 40) -> list[Any]:
+    """Cells from all along a column. The steps are uneven, so as not to fall in with a cycle."""
+    if len(array) > size:
+        places = (np.arange(size) * 0.6180339887 % 1 * len(array)).astype(int)
+        return [array[place].as_py() for place in places.tolist()]
+    return list(array.to_pylist())
 
 
 def distinct(array: pa.ChunkedArray) -> tuple[list[Any], NDArray[np.int32]]:

@@ -1,29 +1,30 @@
 """The one rule for reading a cell, for uploads and predictions alike."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date
 from math import inf, nan
-from typing import Any
+from typing import Any, Literal
 
 from fewdim.errors import InputError
-from fewdim.tables.dates import parse_date, seconds
-from fewdim.tables.numbers import parse_number
+from fewdim.tables import dates, numbers
 from fewdim.tables.schema import UNSEEN, Column
 
+Kind = Literal["missing", "boolean", "number", "date", "word"]
 CellReader = Callable[[Any], float]
 
 # Folded spellings that are missing in any column.
 BLANKS = frozenset(
-    {"", "?", "n/a", "nan", "null", "<na>", "\\n", "nat"}
+    {"", "?", "n/a", "nan", "null", "<na>", "\\n"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 # These are missing among numbers and dates, but may be labels: NA is Namibia, None is no garage.
 MARKERS = BLANKS | frozenset(
-    {"na", "n.a.", "n.a", "none", "nil", "missing", "unknown", "-", "--", "---", ".", ".."}
+    {"na", "n.a.", "nat", "none", "nil", "missing", "unknown", "-", "--", "---", ".", ".."}
     | {"\u2013", "\u2014", "-nan", "inf", "+inf", "-inf", "infinity", "-infinity"}
 )
+BOOLEANS = {"false": False, "true": True}
 
 
 def spell(cell: object) -> str:
@@ -37,13 +38,31 @@ def spell(cell: object) -> str:
 
 def fold(cell: object) -> str:
     """What is left of a label without its case and surrounding spaces."""
-    return unicodedata.normalize("NFC", spell(cell)).strip().casefold()
+    return unicodedata.normalize("NFKC", spell(cell)).strip().casefold()
+
+
+def kind_of(text: str) -> Kind:
+    """What a cell looks like on its own."""
+    if (folded := fold(text)) in MARKERS:
+        return "missing"
+    if folded in BOOLEANS:
+        return "boolean"
+    if numbers.is_number(text):
+        return "number"
+    return "date" if dates.readings(text) else "word"
 
 
 def quote(cell: object) -> str:
     """A cell for a message, cut short."""
     text = repr(cell)
     return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    """The first few items, for a message."""
+    items = list(items)
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quote, items[:most])) + more
 
 
 def bad_cell(row: int, column: Column, cell: object, reason: Exception) -> InputError:
@@ -64,19 +83,23 @@ def cell_reader(column: Column) -> CellReader:
 
 
 def _quantity_reader(column: Column) -> CellReader:
+    markers = MARKERS.union(column.markers) if column.markers else MARKERS
+
     def read(cell: Any) -> float:
         if type(cell) is float:
             return cell
+        if type(cell) is int and -1e308 < cell < 1e308:
+            return float(cell)
         if cell is None:
             return nan
         if isinstance(cell, str):
-            if (folded := fold(cell)) in MARKERS or folded in column.markers:
+            if fold(cell) in markers:
                 return nan
             if column.type == "datetime":
-                return parse_date(cell, column.day_first)
-            return parse_number(cell, column.decimal, column.thousands)
+                return dates.parse_date(cell, column.day_first)
+            return numbers.parse_number(cell, column.decimal, column.thousands)
         if isinstance(cell, date) and column.type == "datetime":
-            return seconds(cell)
+            return dates.seconds(cell)
         try:
             return float(cell)
         except OverflowError:
@@ -110,10 +133,10 @@ def _label_reader(column: Column) -> CellReader:
 
 
 def _value(folded: str) -> float | None:
-    if folded in ("false", "true"):
-        return float(folded == "true")
+    if folded in BOOLEANS:
+        return float(BOOLEANS[folded])
     # 007 is a code and not 7, and a float cannot tell long ids apart.
     if len(folded) <= 15 and not (folded.startswith("0") and folded[1:2].isdigit()):
         with suppress(ValueError):
-            return parse_number(folded)
+            return numbers.parse_number(folded)
     return None

@@ -2,6 +2,11 @@
 
 import re
 
+OTHER_MARK = {".": ",", ",": "."}
+# The one shape that the two decimal marks read differently.
+TWO_WAYS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
+
+_TYPOGRAPHIC = {0x2212: "-"} | {0xFEE0 + code: code for code in range(0x21, 0x40)}  # full width
 _SPACES = " \u00a0\u202f\u2009'\u2019"
 _CURRENCY = r"(?:(?:US|R|A|C)?\$|[€£¥₹₽₩]|EUR|USD|GBP|CHF)"
 _PLAIN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
@@ -15,14 +20,14 @@ _SPELLINGS = {
         rf"|[1-9]\d?(?:{re.escape(other)}\d\d)+{re.escape(other)}\d{{3}})"  # lakhs and crores
         rf"(?:{re.escape(mark)}(?P<fraction>\d*))?"
     )
-    for mark, other in (".,", ",.")
+    for mark, other in OTHER_MARK.items()
 }
 _LONGEST = 400
 
 
 def readings(text: str) -> dict[str, float]:
     """What `text` is under each decimal mark that can read it. Only the like of 1,234 differs."""
-    text = text.strip().replace("\u2212", "-")
+    text = text.strip().translate(_TYPOGRAPHIC)
     bracketed = text.startswith("(") and text.endswith(")")
     parts = len(text) < _LONGEST and _DRESSED.fullmatch(text[1:-1].strip() if bracketed else text)
     if not parts:
@@ -40,6 +45,10 @@ def readings(text: str) -> dict[str, float]:
     return found
 
 
+def is_number(text: str) -> bool:
+    return bool(_PLAIN.fullmatch(text) or readings(text))
+
+
 def parse_number(text: str, decimal: str = ".", thousands: str = "") -> float:
     """Read `text`, or raise a ValueError that completes the sentence "It ..."."""
     if thousands != "." and _PLAIN.fullmatch(text):
@@ -55,5 +64,6 @@ def parse_number(text: str, decimal: str = ".", thousands: str = "") -> float:
     if written in (".", decimal):
         return found[written]
     raise ValueError(
-        f"may be {found[',']:g} or {found['.']:g}; set the option 'decimal' to ',' or '.'"
+        f"may be {found[',']:g} or {found['.']:g}, and nothing else says which. "
+        "Set the option 'decimal' to ',' or '.', or write it without the comma"
     )

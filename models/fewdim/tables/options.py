@@ -49,6 +49,7 @@ class ReadOptions(BaseModel):
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
+            "".encode(name or "utf-8")  # base64 and the like are codecs but no encodings
             return name and codecs.lookup(name).name
         except LookupError:
             raise ValueError(f"there is no encoding called {name!r}") from None
@@ -78,7 +79,7 @@ class Limits(BaseModel):
     bytes: PositiveInt = 2 * 2**30
     # Workbooks and JSON pass through Python objects, which take many times their size.
     workbook_bytes: PositiveInt = 512 * 2**20
-    json_bytes: PositiveInt = 512 * 2**20
+    json_bytes: PositiveInt = 256 * 2**20
     rows: PositiveInt = 20_000_000
     columns: PositiveInt = 50_000
     cells: PositiveInt = 250_000_000

@@ -1,70 +1,71 @@
 """The one reader of files: for uploads, predictions, evaluation and the command line."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.csv
 
 from fewdim.errors import InputError
-from fewdim.tables.arrays import TIMESTAMP, from_series, from_values, is_numeric, simplify
-from fewdim.tables.cell import BLANKS, fold
+from fewdim.tables import formats
+from fewdim.tables.arrays import is_text
+from fewdim.tables.formats.columnar import from_frame
+from fewdim.tables.grid import Grid, Request, unique_names
+from fewdim.tables.inference import type_grid, with_markers
+from fewdim.tables.notation import Notation
 from fewdim.tables.options import Limits, ReadOptions
-from fewdim.tables.rows import RowReader
+from fewdim.tables.rows import RowReader, lacking, locate
 from fewdim.tables.schema import Cells, Column
 from fewdim.tables.table import Table
 
-_GUESS, _LIMITS = ReadOptions(), Limits()
+_NO_OPTIONS, _DEFAULT_LIMITS = ReadOptions(), Limits()
 
 
 def read_table(
-    source: Path | bytes, options: ReadOptions = _GUESS, limits: Limits = _LIMITS
+    source: Path | bytes, options: ReadOptions = _NO_OPTIONS, limits: Limits = _DEFAULT_LIMITS
 ) -> Table:
-    return _typed(_parse(source, limits))
+    """Read a file of any format and type its columns."""
+    return type_grid(_parse(source, Request(options, limits)), options)
+
+
+def read_frame(frame: Any) -> Table:
+    return type_grid(_with_rows(from_frame(frame)), _NO_OPTIONS)
 
 
 def read_cells(
     source: Path | bytes,
     columns: Sequence[Column],
-    options: ReadOptions = _GUESS,
-    limits: Limits = _LIMITS,
+    options: ReadOptions = _NO_OPTIONS,
+    limits: Limits = _DEFAULT_LIMITS,
 ) -> Cells:
-    return RowReader(columns).read(_parse(source, limits))
+    """Read a file by a model's columns. Only its layout and notation are taken from the file."""
+    wanted = [column.name for column in columns]
+    grid = _parse(source, Request(options, limits, wanted))
+    by_position = not any(grid.names) and len(grid.names) == len(wanted)
+    places = locate(wanted, wanted if by_position else unique_names(grid.names)[0])
+    for name, place in zip(wanted, places, strict=True):
+        if place in grid.absent:
+            raise lacking(f"Row {grid.absent[place]}", [name])
+    notation = Notation(grid, options)
+    arrays = [grid.arrays[place] for place in places]
+    settled = [
+        with_markers(notation.settle(column, array) if is_text(array) else column, options)
+        for column, array in zip(columns, arrays, strict=True)
+    ]
+    cells = RowReader(settled).read(pa.table(arrays, names=wanted))
+    # Replies are matched to rows by their order, so no row may go without a word.
+    for row, why in grid.gaps:
+        cells.warnings.append({"row": min(row, len(grid) - 1), "column": "", "message": why})
+    return cells
 
 
-def read_frame(frame: Any) -> Table:
-    return _typed(pa.table({str(name): from_series(series) for name, series in frame.items()}))
+def _parse(source: Path | bytes, request: Request) -> Grid:
+    request.limits.check_bytes(source.stat().st_size if isinstance(source, Path) else len(source))
+    data = source.read_bytes() if isinstance(source, Path) else source
+    return _with_rows(formats.parse(data, request))
 
 
-def _parse(source: Path | bytes, limits: Limits) -> pa.Table:
-    data = source if isinstance(source, bytes) else source.read_bytes()
-    limits.check_bytes(len(data))
-    try:
-        if data.lstrip()[:1] in (b"{", b"["):
-            rows = json.loads(data)
-            rows = rows["rows"] if isinstance(rows, dict) else rows
-            return pa.table({key: from_values([row.get(key) for row in rows]) for key in rows[0]})
-        blanks = pyarrow.csv.ConvertOptions(null_values=["", "?", "NA", "NaN", "n/a"])
-        table = pyarrow.csv.read_csv(pa.BufferReader(data), convert_options=blanks)
-    except (ValueError, LookupError) as error:
-        raise InputError(f"The file cannot be read as a table: {error}") from None
-    return pa.table([simplify(array) for array in table.columns], names=table.column_names)
-
-
-def _typed(data: pa.Table) -> Table:
-    return Table(data, list(map(_column, data.column_names, data.columns)))
-
-
-def _column(name: str, array: pa.ChunkedArray) -> Column:
-    if is_numeric(array):
-        return Column(name, "number", whole=array.type == pa.int64())
-    if array.type == TIMESTAMP:
-        return Column(name, "datetime")
-    if array.type == pa.bool_():
-        return Column(name, "boolean", (False, True))
-    labels = {fold(cell): cell for cell in array.unique().to_pylist() if fold(cell) not in BLANKS}
-    if len(labels) > max(20, len(array) / 2):
-        return Column(name, "text")
-    return Column(name, "category", tuple(labels[key] for key in sorted(labels)))
+def _with_rows(grid: Grid) -> Grid:
+    if not len(grid):
+        raise InputError("The table has no rows of data.")
+    return grid

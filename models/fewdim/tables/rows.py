@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewdim.errors import InputError
-from fewdim.tables.cell import bad_cell, cell_reader, fold, quote
+from fewdim.tables.cell import bad_cell, cell_reader, fold, listed, quote
 from fewdim.tables.schema import UNSEEN, Cells, Column, RowWarning
 
 MAX_WARNINGS = 1000
@@ -145,15 +145,17 @@ def locate(wanted: Sequence[str], given: Sequence[str], holder: str = "The table
             loose.setdefault(fold(name), []).extend(exact[name])
     found = [exact.get(name) or loose.get(fold(name), []) for name in wanted]
     if absent := [name for name, places in zip(wanted, found, strict=True) if not places]:
-        names = ", ".join(map(repr, absent[:10]))
-        more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
-        raise InputError(
-            f"{holder} has no column {names}{more}. Add it, with null where a value is unknown."
-        )
+        raise lacking(holder, absent)
     for name, places in zip(wanted, found, strict=True):
         if len(places) > 1:
             raise InputError(f"{holder} has the column {name!r} twice. Remove one.")
     return [places[0] for places in found]
+
+
+def lacking(holder: str, names: Sequence[str]) -> InputError:
+    return InputError(
+        f"{holder} has no column {listed(names, 10)}. Add it, with null where a value is unknown."
+    )
 
 
 def flatten(record: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,129 @@
+"""Parse the rows of delimited text, and refuse those that do not line up."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from fewdim.errors import InputError, LimitError
+from fewdim.tables.cell import fold, kind_of, quote
+from fewdim.tables.formats.dialect import lines_of, read_rows
+from fewdim.tables.options import Limits
+from fewdim.tables.trimming import TOTAL
+
+_COMMON_MARKERS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL"]
+_LONGEST_FOOTER = 10
+_BLOCK = 2**22
+
+
+class Body:
+    """The rows of `data` from the byte `start` on."""
+
+    def __init__(self, data: bytes, start: int, separator: str, width: int) -> None:
+        self._data, self._start, self._separator, self._width = data, start, separator, width
+        self._has_quotes = data.find(b'"', start) >= 0
+        self.remarks: list[str] = []
+
+    def check(self, limits: Limits) -> None:
+        """Refuse what is plainly too large before it takes any memory."""
+        most = min(limits.rows, limits.cells // self._width)
+        if len(self._data) // self._width > 2 * most:
+            lines = max(self._data.count(end, self._start) for end in (b"\n", b"\r"))
+            limits.check_shape(lines // 2, self._width)  # Some may be blank or inside a cell.
+
+    def read(self, decimal: str, fractions: list[int]) -> list[pa.ChunkedArray]:
+        """The columns: those at `fractions` as floats if all their cells are, others as text."""
+        text, separator = pa.py_buffer(self._data)[self._start :], self._separator
+        if separator != " " and (not self._has_quotes or _is_well_quoted(text, separator)):
+            for floats in [fractions, []] if fractions else [[]]:
+                with suppress(pa.ArrowInvalid):
+                    return _read(text, self._width, separator, self._has_quotes, decimal, floats)
+        # The slow way, which knows more dialects and can name the line at fault.
+        return to_columns(self._checked_rows(), self._width)
+
+    def _checked_rows(self) -> Iterable[Sequence[str]]:
+        """The rows of the right width. Others must be blank, comments, or remarks at the end."""
+        reader = read_rows(lines_of(self._data[self._start :]), self._separator, strict=True)
+        line = above = len(self._data[: self._start].splitlines())
+        footer: list[tuple[int, list[str]]] = []
+        try:
+            for row in reader:
+                extra = row[self._width :]
+                if len(row) >= self._width and not any(map(str.strip, extra)):
+                    if footer and any(row):
+                        raise self._ragged(*footer[0])
+                    yield row[: self._width]
+                elif row and row[0].startswith("#") and kind_of(row[-1]) != "number":
+                    self.remarks.append(" ".join(row))
+                elif any(map(str.strip, row)):
+                    footer.append((line + 1, row))
+                    if len(footer) > _LONGEST_FOOTER or not _is_remark(row, self._width):
+                        raise self._ragged(*footer[0])
+                line = above + reader.line_num  # type: ignore[attr-defined]
+        except csv.Error:
+            raise InputError(
+                f"Line {line + 1} has a quote that is not closed where its cell ends. "
+                'Close it, and write a quote inside a cell as "".'
+            ) from None
+        self.remarks += [" ".join(row) for _, row in footer]
+
+    def _ragged(self, line: int, row: list[str]) -> InputError:
+        return InputError(
+            f"Line {line} has {len(row)} cells, but the table has {self._width} columns: "
+            f"{quote(self._separator.join(row))}. Give each row a cell for each column and quote "
+            "cells that hold the separator, or set the option 'separator' or 'header'."
+        )
+
+
+def _is_remark(row: list[str], width: int) -> bool:
+    """Whether a last line is a total or a note, and not a row that was cut short."""
+    if TOTAL.fullmatch(fold(row[0])):
+        return True
+    is_prose = " " in row[0].strip() or not row[0][:1].isalnum() or row[0].endswith(":")
+    return kind_of(row[0]) == "word" and is_prose and (len(row) == 1 or 2 * len(row) <= width)
+
+
+def _is_well_quoted(text: pa.Buffer, separator: str) -> bool:
+    """Arrow would let an open quote swallow the rows below it without a word."""
+    ends = rf"\x{ord(separator):02x}\r\n"
+    cell = rf'(?:"(?:[^"]|"")*"| *(?:[^" {ends}][^{ends}]*)?)'
+    offsets = pa.array([0, text.size], pa.int64()).buffers()[1]
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, text])
+    return bool(pc.match_substring_regex(whole, rf"^(?:{cell}[{ends}])*{cell}$")[0].as_py())
+
+
+def to_columns(rows: Iterable[Sequence[str]], width: int) -> list[pa.ChunkedArray]:
+    """Rows as columns of text, by way of a dialect that Arrow reads: few objects live at once."""
+    with io.TextIOWrapper(file := io.BytesIO(), "utf-8", newline="", write_through=True) as text:
+        csv.writer(text).writerows(rows)
+        try:
+            return _read(pa.py_buffer(file.getvalue()), width, ",", True, ".", [])
+        except pa.ArrowInvalid:
+            raise LimitError(f"A row is longer than the limit of {_BLOCK:,} bytes.") from None
+
+
+def _read(
+    text: pa.Buffer, width: int, separator: str, quotes: bool, decimal: str, fractions: list[int]
+) -> list[pa.ChunkedArray]:
+    if not text.size:
+        return [pa.chunked_array([], pa.string())] * width
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(text),
+        # A block gives each column a chunk, so wide tables need large blocks.
+        pyarrow.csv.ReadOptions(
+            column_names=list(map(str, range(width))), block_size=max(_BLOCK, 4000 * width)
+        ),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quotes),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(map(str, fractions), pa.float64()),
+            default_column_type=pa.string(),
+            null_values=_COMMON_MARKERS,
+            decimal_point=decimal,
+        ),
+    )
+    return list(table.columns)

@@ -1,0 +1,89 @@
+"""Tables whose columns come typed: Parquet, Arrow and pandas."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from fewdim.errors import InputError
+from fewdim.tables.arrays import from_series, is_numeric, is_text, simplify
+from fewdim.tables.grid import Grid, Request
+from fewdim.tables.options import Limits
+
+_UNPACKED = "The file, once unpacked,"
+
+
+def parse_parquet(data: bytes, request: Request) -> Grid:
+    with _damage_named("Parquet"):
+        file = pq.ParquetFile(pa.BufferReader(data))
+        about, schema = file.metadata, file.schema_arrow
+        request.limits.check_shape(about.num_rows, about.num_columns)
+        groups = map(about.row_group, range(about.num_row_groups))
+        request.limits.check_bytes(sum(group.total_byte_size for group in groups), _UNPACKED)
+        # As dictionaries, so that a long text in every row is measured before it is copied.
+        packed = pq.ParquetFile(pa.BufferReader(data), read_dictionary=range(about.num_columns))
+        table = packed.read()
+        return _grid(_gather(table.to_batches(), table.schema, request.limits), schema)
+
+
+def parse_arrow(data: bytes, request: Request) -> Grid:
+    with _damage_named("Arrow"):
+        if data.startswith(b"ARROW1"):
+            reader = pa.ipc.open_file(data)
+            batches = map(reader.get_batch, range(reader.num_record_batches))
+        else:
+            batches = reader = pa.ipc.open_stream(data)
+        return _grid(_gather(batches, reader.schema, request.limits), reader.schema)
+
+
+def from_frame(frame: Any) -> Grid:
+    grid = Grid([str(name) for name in frame.columns], [from_series(s) for _, s in frame.items()])
+    grid.declared = {p: "category" for p, kind in enumerate(frame.dtypes) if kind == "category"}
+    mark_quoted(grid, (p for p, kind in enumerate(frame.dtypes) if kind != "object"))
+    return grid
+
+
+def mark_quoted(grid: Grid, unmixed: Iterable[int]) -> None:
+    """Strings are a choice only where other columns show that numbers could be stored."""
+    if any(map(is_numeric, grid.arrays)):
+        grid.quoted = {place for place in unmixed if is_text(grid.arrays[place])}
+
+
+@contextmanager
+def _damage_named(format: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
+        raise InputError(f"The {format} file is damaged or cut short: {error}") from None
+
+
+def _gather(batches: Iterable[pa.RecordBatch], schema: pa.Schema, limits: Limits) -> pa.Table:
+    kept, rows, size = [], 0, 0
+    for batch in batches:
+        limits.check_shape(rows := rows + len(batch), len(schema))
+        batch.validate(full=True)
+        limits.check_bytes(size := size + sum(map(_full_size, batch.columns)), _UNPACKED)
+        kept.append(batch)
+    return pa.Table.from_batches(kept, schema)
+
+
+def _full_size(array: pa.Array) -> int:
+    if pa.types.is_dictionary(array.type):
+        try:
+            return int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
+        except pa.ArrowNotImplementedError:
+            pass  # Its values are not text, so each is small.
+    return int(array.nbytes)
+
+
+def _grid(table: pa.Table, declared: pa.Schema) -> Grid:
+    categories = {field.name for field in declared if pa.types.is_dictionary(field.type)}
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    grid = Grid(table.column_names, [simplify(array) for array in table.columns])
+    grid.declared = {p: "category" for p, name in enumerate(grid.names) if name in categories}
+    mark_quoted(grid, range(len(grid.names)))
+    return grid

@@ -1,0 +1,76 @@
+"""Get at a file's content: undo its compression and its text encoding."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import chardet
+
+from fewdim.errors import InputError
+from fewdim.tables.options import Limits
+
+DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+CHUNK = 2**22
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "cp932", "gb18030"]
+
+
+def _open_zip(file: io.BytesIO) -> Any:
+    """The one file in an archive, or None for a workbook, which is an archive too."""
+    archive = zipfile.ZipFile(file)
+    names = [name for name in archive.namelist() if not re.search(r"/$|__MACOSX|\.DS_Store", name)]
+    if {"[Content_Types].xml", "mimetype"}.intersection(names):
+        return None
+    if len(names) != 1:
+        raise InputError(f"The archive holds {len(names)} files. Send the table alone.")
+    return archive.open(names[0])
+
+
+_OPENERS: dict[str, tuple[bytes, Callable[[io.BytesIO], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh\d1AY&SY", bz2.open),
+    "xz": (rb"\xfd7zXZ", lzma.open),
+    "zip": (rb"PK\x03\x04", _open_zip),
+}
+
+
+def unpack(data: bytes, limits: Limits) -> tuple[bytes, dict[str, Any]]:
+    """The content, and what to report of its compression."""
+    for name, (start, opener) in _OPENERS.items():
+        try:
+            if re.match(start, data) and (stream := opener(io.BytesIO(data))):
+                # Measured before it is kept, so that a bomb takes no memory.
+                size = 0
+                while chunk := stream.read(CHUNK):
+                    limits.check_bytes(size := size + len(chunk), "The file, once unpacked,")
+                return opener(io.BytesIO(data)).read(size), {"compression": name}
+        except DAMAGE as error:
+            raise InputError(f"The {name} file is damaged or cut short: {error}.") from None
+    return data, {}
+
+
+def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text as UTF-8 with no byte-order mark, and the encoding that it had."""
+    encoding = (
+        encoding
+        or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) or 1)["encoding"]
+    )
+    if encoding is None:
+        raise InputError(
+            "The file is neither text nor a known table format. "
+            "If it is text with control characters in it, set the option 'encoding'."
+        )
+    encoding = codecs.lookup(encoding).name
+    try:
+        text = data if encoding == "ascii" and data.isascii() else data.decode(encoding).encode()
+    except UnicodeError as error:
+        raise InputError(
+            f"The file is not {encoding}; set the option 'encoding'. {error}"
+        ) from None
+    return text.removeprefix(codecs.BOM_UTF8), encoding

@@ -1,0 +1,113 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import re
+import zipfile
+from typing import IO, Any
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from fewdim.errors import InputError, LimitError
+from fewdim.tables.arrays import from_values
+from fewdim.tables.cell import listed, spell
+from fewdim.tables.formats.packing import CHUNK, DAMAGE
+from fewdim.tables.grid import Grid, Request
+from fewdim.tables.header import find_header
+from fewdim.tables.options import Limits
+from fewdim.tables.trimming import trim
+
+_HEAD_ROWS = 200
+# A cell that has only a style closes at once, with "/>".
+_FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]{1,7})(\d{1,10})[^<>/]{0,150}>""")
+# What a cell takes in memory, at the least, even if it is empty.
+_CELL_BYTES = 16
+
+
+def parse(data: bytes, request: Request) -> Grid:
+    try:
+        _check_size(data, request.limits)
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+            sheet, notes = _choose_sheet(book, request.options.sheet)
+            request.limits.check_shape(max(0, sheet.height - _HEAD_ROWS), sheet.width)
+            rows: list[list[Any]] = sheet.to_python(empty_as_none=True)
+    except (CalamineError, *DAMAGE) as error:
+        raise InputError(f"The workbook is damaged or has a password: {error}") from None
+    # Rows count from the top of the sheet, as the user sees them.
+    rows[:0] = [[None] * sheet.width] * (sheet.start or (0, 0))[0]
+    top = rows[: _HEAD_ROWS + (request.options.header or (sheet.start or (0, 0))[0])]
+    header = find_header([list(map(spell, row)) for row in top], sheet.width, request)
+    names = [""] * sheet.width if header.row is None else list(map(spell, rows[header.row]))
+    body = rows[header.first_data :]
+    arrays = [from_values([_exact(row[place]) for row in body]) for place in range(sheet.width)]
+    read = {"sheet": sheet.name, "header": header.number}
+    return trim(Grid(names, arrays, read, notes + header.notes), request.options)
+
+
+def _exact(cell: Any) -> Any:
+    """A workbook stores 3 as 3.0."""
+    return int(cell) if type(cell) is float and cell.is_integer() and abs(cell) < 2**53 else cell
+
+
+def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[str]]:
+    """The sheet asked for, or else the first that is not dwarfed by another, as a cover is."""
+    names = book.sheet_names
+    if wanted is None:
+        shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+        names = [
+            about.name for about in book.sheets_metadata if (about.typ, about.visible) == shown
+        ]
+    elif wanted in names:
+        names = [wanted]
+    elif wanted in (numbers := [str(number + 1) for number in range(len(names))]):
+        names = [names[numbers.index(wanted)]]
+    else:
+        raise InputError(f"The workbook has no sheet {wanted!r}, only {listed(names, 20)}.")
+    sizes = {name: (sheet := _load(book, name)).height * sheet.width for name in names}
+    if not any(sizes.values()):
+        raise InputError(f"There are no cells in the sheet {listed(names)}.")
+    chosen = next(name for name, size in sizes.items() if 4 * size >= max(sizes.values()))
+    others = [name for name, size in sizes.items() if size and name != chosen]
+    note = f"Read the sheet {chosen!r} and not {listed(others)}. The option 'sheet' picks another."
+    return sheet if sheet.name == chosen else _load(book, chosen), [note] if others else []
+
+
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _check_size(data: bytes, limits: Limits) -> None:
+    """A small file may unpack to a huge one, or have one cell in the sheet's far corner."""
+    limits.check_bytes(len(data), "The workbook", "workbook_bytes")
+    if not data.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check_bytes(size, "The workbook, once unpacked,", "workbook_bytes")
+        for member in archive.infolist():
+            # Reading a member to its end also proves that the size it declares is true.
+            with archive.open(member) as file:
+                rows, columns = _extent(file)
+            if rows * columns * _CELL_BYTES > limits.workbook_bytes:
+                raise LimitError(
+                    f"A sheet spans {rows:,} rows and {columns:,} columns, more than the limit of "
+                    f"{limits.workbook_bytes // _CELL_BYTES:,} cells. Delete the cells far from "
+                    "the table, or save it as CSV."
+                )
+
+
+def _extent(xml: IO[bytes]) -> tuple[int, int]:
+    """The last row and column in which a sheet has a value."""
+    rows, letters, tail = 0, {b""}, b""
+    while chunk := xml.read(CHUNK):
+        if cells := _FILLED_CELL.findall(tail + chunk):
+            columns, numbers = map(set, zip(*cells, strict=True))
+            rows, letters = max(rows, *map(int, numbers)), letters | columns
+        tail = chunk[-200:]
+    last = max(letters, key=lambda name: (len(name), name.upper())).upper()
+    return rows, sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))

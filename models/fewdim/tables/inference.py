@@ -1,0 +1,137 @@
+"""Give each column of a grid its type."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from math import isfinite
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewdim.errors import InputError
+from fewdim.tables import numbers
+from fewdim.tables.arrays import TIMESTAMP, is_numeric, is_text, sample
+from fewdim.tables.cell import BLANKS, fold, kind_of, listed
+from fewdim.tables.grid import Grid, unique_names
+from fewdim.tables.labels import type_labels
+from fewdim.tables.notation import Notation
+from fewdim.tables.options import ReadOptions
+from fewdim.tables.quantities import Typed, plain_whole_numbers, type_dates, type_numbers
+from fewdim.tables.rows import locate
+from fewdim.tables.schema import Column, ColumnType
+from fewdim.tables.sentinels import mark_sentinels
+from fewdim.tables.table import Table
+
+_MAX_NOTES = 50
+_ROWS_WORTH_THREADS = 20_000
+_FEW_LABELS = 20
+# The first and last microsecond that Python can show as a date.
+_FIRST_MOMENT, _LAST_MOMENT = -62_135_596_800_000_000, 253_402_300_799_999_999
+
+
+def type_grid(grid: Grid, options: ReadOptions) -> Table:
+    names, renamed = unique_names(grid.names)
+    typist = _Typist(grid, names, options)
+    # Arrow works without the GIL, so long columns are typed side by side.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        each = pool.map if len(grid) >= _ROWS_WORTH_THREADS else map
+        columns, arrays = map(list, zip(*each(typist.type, range(len(names))), strict=True))
+    notes = [*grid.notes, *(why for _, why in grid.gaps), *renamed]
+    if grid.absent:
+        lacking = listed(names[place] for place in grid.absent)
+        notes.append(f"Some records lack {lacking}; those cells are missing.")
+    if not options.missing:
+        columns = mark_sentinels(columns, arrays, notes)
+    notes += [note for found in typist.notes for note in found]
+    if len(notes) > _MAX_NOTES:
+        notes[_MAX_NOTES:] = [f"{len(notes) - _MAX_NOTES:,} more notes are not shown."]
+    read = dict(grid.read)
+    if "separator" in read and not read.get("decimal"):
+        read["decimal"] = "," if any(column.decimal == "," for column in columns) else "."
+    return Table(pa.table(arrays, names=names), columns, notes, read)
+
+
+def with_markers(column: Column, options: ReadOptions) -> Column:
+    """`column`, also reading as missing what the user says is."""
+    for marker in filter(None, map(fold, options.missing)):
+        if column.type == "number" and (ways := numbers.readings(marker)):
+            value = ways.get(options.decimal or ".", max(ways.values()))
+            if isfinite(value):
+                column = replace(column, sentinels=(*column.sentinels, value))
+        else:
+            column = replace(column, markers=(*column.markers, marker))
+    return column
+
+
+class _Typist:
+    def __init__(self, grid: Grid, names: list[str], options: ReadOptions) -> None:
+        self._grid, self._names, self._options = grid, names, options
+        self._notation = Notation(grid, options)
+        asked = options.column_types
+        if unknown := set(map(fold, asked)) - set(map(fold, names if asked else ())):
+            raise InputError(f"The option 'types' names {listed(unknown)}, which is no column.")
+        places = locate(list(asked), names)
+        self._forced = grid.declared | dict(zip(places, asked.values(), strict=True))
+        self.notes: list[list[str]] = [[] for _ in names]
+
+    def type(self, place: int) -> Typed:
+        """A column's rule, and what to store of its cells."""
+        array, forced = self._grid.arrays[place], place in self._forced
+        quoted = place in self._grid.quoted
+        if is_text(array) and not (forced or quoted):
+            whole = plain_whole_numbers(array)
+            array = array if whole is None else whole
+        kind = self._forced[place] if forced else _guess(array, quoted)
+        column = with_markers(Column(self._names[place], kind), self._options)
+        if kind == "text":
+            return column, array
+        if not column.coded:
+            if typed := self._type_quantity(column, array, self.notes[place], forced):
+                return typed
+            column = with_markers(Column(column.name, "category"), self._options)
+        return type_labels(column, array, self.notes[place], forced, quoted), array
+
+    def _type_quantity(
+        self, column: Column, array: pa.ChunkedArray, notes: list[str], forced: bool
+    ) -> Typed | None:
+        if column.type == "datetime":
+            if array.type == TIMESTAMP:
+                return column, _within_calendar(array)
+            return type_dates(column, array.cast(pa.string()), self._notation, notes, forced)
+        if array.type == pa.bool_():
+            array = array.cast(pa.int64())
+        if not is_numeric(array):
+            return type_numbers(column, array.cast(pa.string()), self._notation, notes, forced)
+        if array.type == pa.int64():
+            return replace(column, whole=True), array
+        has_commas = self._grid.read.get("decimal") == ","
+        return replace(column, decimal=",") if has_commas else column, array
+
+
+def _guess(array: pa.ChunkedArray, quoted: bool) -> ColumnType:
+    if not is_text(array):
+        return (
+            "number" if is_numeric(array) else "datetime" if array.type == TIMESTAMP else "boolean"
+        )
+    cells = sample(array.drop_null())
+    kinds = Counter(map(kind_of, cells))
+    if 2 * kinds["missing"] > len(cells):  # Too sparse to judge by its rows.
+        cells = sample(array.drop_null().unique())
+        kinds = Counter(map(kind_of, cells))
+    if all(fold(cell) in BLANKS for cell in cells):
+        return "number"
+    words = kinds["word"] + kinds["boolean"]
+    if kinds["date"] > max(words, kinds["number"]):
+        return "datetime"
+    if kinds["number"] <= words:
+        return "category"
+    # "2" and "4" in a file that has true numbers too were meant as labels.
+    digits = quoted and all(cell.isdigit() for cell in cells)
+    return "category" if digits and len(array.unique()) <= _FEW_LABELS else "number"
+
+
+def _within_calendar(moments: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Databases write "never" as a date in no year that Python has."""
+    micros = moments.cast(pa.int64())
+    inside = pc.and_(pc.greater_equal(micros, _FIRST_MOMENT), pc.less_equal(micros, _LAST_MOMENT))
+    return pc.if_else(inside, moments, None)

@@ -1,0 +1,98 @@
+"""Find numbers that stand for "missing", such as -200 or 9999.
+
+A real extreme must stay, so a sentinel has to look like one, lie far from all other values in
+several columns, and be an ordinary value in few. Zero never is one.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewdim.tables.arrays import is_numeric, read_array
+from fewdim.tables.cell import listed
+from fewdim.tables.schema import Column
+
+_CUSTOMARY = re.compile(r"-9|-?(99+(\.9+)?|-?999\.25|7777*7|8888*8|3276[78]|65535|.*e\+3[0-8])")
+_FEWEST_OTHERS = 4
+
+
+@dataclass
+class _Sighting:
+    """A value as the lowest or highest of a column."""
+
+    place: int
+    count: int
+    # Its distance from the other values, in lengths of their range.
+    distance: float
+    has_other_sign: bool
+
+    @property
+    def apart(self) -> bool:
+        return self.distance > 1 or self.has_other_sign
+
+
+def mark_sentinels(
+    columns: list[Column], arrays: list[pa.ChunkedArray], notes: list[str]
+) -> list[Column]:
+    columns = list(columns)
+    extremes = defaultdict(list)
+    for place, (column, array) in enumerate(zip(columns, arrays, strict=True)):
+        if column.type == "number":
+            values = array if is_numeric(array) else pa.array(read_array(array, column))
+            for value in set(pc.min_max(values).as_py().values()):
+                if value and (_is_customary(value) or (abs(value) >= 99 and value % 1 == 0)):
+                    extremes[float(value)].append(place)
+    for value, places in extremes.items():
+        if len(places) == 1 and not _is_customary(value):
+            continue
+        seen = [_sight(value, place, arrays[place], columns[place]) for place in places]
+        apart = [sighting.place for sighting in seen if sighting.apart]
+        names = listed(columns[place].name for place in apart)
+        if _is_sentinel(value, seen):
+            for place in apart:
+                columns[place] = replace(
+                    columns[place], sentinels=(*columns[place].sentinels, value)
+                )
+            notes.append(
+                f"{value:g} lies far from all other values and is read as missing in {names}. "
+                "To keep it, set the option 'missing' to an empty value."
+            )
+        elif _is_customary(value) and any(s.distance > 3 and s.count > 1 for s in seen):
+            notes.append(
+                f"{value:g} lies far from all other values in {names}. "
+                "If it means missing, give it in the option 'missing'."
+            )
+    return columns
+
+
+def _is_customary(value: float) -> bool:
+    return bool(_CUSTOMARY.fullmatch(f"{value:.12g}"))
+
+
+def _sight(value: float, place: int, array: pa.ChunkedArray, column: Column) -> _Sighting:
+    values = read_array(array, column)
+    others = values[np.isfinite(values) & (values != value)]
+    count = int(np.count_nonzero(values == value))
+    if not len(others):
+        return _Sighting(place, count, 0, value < 0)
+    low, high = float(others.min()), float(others.max())
+    # Beside two or three levels, any value is far.
+    varied = len(np.unique(others[:: len(others) // 1000 + 1])) >= _FEWEST_OTHERS
+    distance = max(low - value, value - high) / (high - low) if varied else 0
+    return _Sighting(place, count, distance, value < 0 <= low)
+
+
+def _is_sentinel(value: float, seen: list[_Sighting]) -> bool:
+    if 2 * sum(sighting.apart for sighting in seen) <= len(seen):
+        return False
+    far = [sighting for sighting in seen if sighting.distance > 1]
+    recurring = [sighting for sighting in far if sighting.count > 1]
+    if _is_customary(value):
+        return len(far if value < 0 else recurring) >= (1 if value <= -999 else 2)
+    if value < 0:
+        return sum(s.distance > 2 and (s.has_other_sign or s.count > 1) for s in far) >= 2
+    return sum(sighting.distance > 20 for sighting in recurring) >= 3

@@ -1,0 +1,127 @@
+"""Leave out what people put among and around the data: empty rows and columns, totals, notes."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fewdim.errors import InputError
+from fewdim.tables import numbers
+from fewdim.tables.arrays import is_text, read_array, to_numpy
+from fewdim.tables.cell import fold, kind_of, quote, spell
+from fewdim.tables.grid import Grid
+from fewdim.tables.options import ReadOptions
+from fewdim.tables.schema import Column
+
+TOTAL = re.compile(
+    r"((grand|sub|overall)[ -]?)?"
+    r"(totals?|totale|totaal|sum|summe|suma|somme|gesamt|average|avg|mean|итого|всего|合计|总计|合計)"
+    r"\b.{0,20}"
+)
+_REMARK = re.compile(r"[#*(©`].*|\S+:.*|\S+( \S+){2,}", re.DOTALL)
+_LAST_ROWS = 10
+
+
+def trim(grid: Grid, options: ReadOptions) -> Grid:
+    _drop_rows(grid, _empty_rows(grid), "empty rows")
+    _drop_rows(grid, _repeated_headers(grid), "repeats of the header")
+    if not options.totals:
+        _drop_footer(grid)
+    kept = [
+        place
+        for place, array in enumerate(grid.arrays)
+        if grid.names[place].strip() or not _blank(array).all()
+    ]
+    if count := len(grid.names) - len(kept):
+        grid.notes.append(f"Left out {count:,} empty columns with no name.")
+        grid.names = [grid.names[place] for place in kept]
+        grid.arrays = [grid.arrays[place] for place in kept]
+    return grid
+
+
+def _blank(array: pa.ChunkedArray) -> NDArray[np.bool_]:
+    if is_text(array):
+        return to_numpy(pc.equal(pc.utf8_trim_whitespace(array), "").fill_null(True))
+    return to_numpy(array.is_null())
+
+
+def _empty_rows(grid: Grid) -> NDArray[np.bool_]:
+    empty = np.ones(len(grid), dtype=bool)
+    for array in grid.arrays:
+        if empty.any():
+            empty &= _blank(array)
+    return empty
+
+
+def _repeated_headers(grid: Grid) -> NDArray[np.bool_]:
+    """Files that were joined end to end have them."""
+    same = np.full(len(grid), len(grid.names) > 1 and all(map(is_text, grid.arrays)))
+    for name, array in zip(grid.names, grid.arrays, strict=True):
+        if same.any():
+            same &= to_numpy(pc.equal(array.fill_null(""), name))
+    return same
+
+
+def _drop_rows(grid: Grid, unwanted: NDArray[np.bool_], what: str) -> None:
+    if count := np.count_nonzero(unwanted):
+        wanted = pa.array(~unwanted)
+        grid.arrays = [array.filter(wanted) for array in grid.arrays]
+        grid.gaps.append((int(unwanted.argmax()), f"Left out {what}: {count:,}."))
+
+
+def _drop_footer(grid: Grid) -> None:
+    """Drop the last rows that are remarks or totals."""
+    for end in range(len(grid), max(2, len(grid) - _LAST_ROWS), -1):
+        cells = [spell(array[end - 1].as_py()).strip() for array in grid.arrays]
+        labels = [place for place, cell in enumerate(cells[:5]) if TOTAL.fullmatch(fold(cell))]
+        if _is_remark(grid, cells) or _is_total(grid, cells, end - 1, labels):
+            text = quote(" ".join(filter(None, cells)))
+            note = f"Left out a total or remark below the data: {text}. Set 'totals' to keep it."
+            grid.gaps.append((end - 1, note))
+            grid.arrays = [array.slice(0, end - 1) for array in grid.arrays]
+        elif not labels:  # An average below a total goes if the total does.
+            return
+
+
+def _is_remark(grid: Grid, cells: list[str]) -> bool:
+    if len(cells) < 2 or any(cells[1:]) or not _REMARK.fullmatch(cells[0]):
+        return False
+    marked = cells[0][0] in "#*©`" or ": " in cells[0]
+    return kind_of(cells[0]) == "word" and (marked or _is_valued(grid, 0))
+
+
+def _is_valued(grid: Grid, place: int) -> bool:
+    """Whether a column starts with numbers or dates."""
+    kinds = [kind_of(spell(cell)) for cell in grid.arrays[place].slice(0, 20).to_pylist()]
+    return kinds.count("number") + kinds.count("date") > kinds.count("word")
+
+
+def _is_total(grid: Grid, cells: list[str], row: int, labels: list[int]) -> bool:
+    """A row is a total when the sums bear it out; being large, or called Total, is not enough."""
+    if any(_is_valued(grid, place) for place in labels):
+        return True
+    figures = [place for place, cell in enumerate(cells[:50]) if numbers.readings(cell)]
+    verdicts = (_sums_up(grid.arrays[p].slice(0, row), cells[p], bool(labels)) for p in figures)
+    if labels:
+        return 2 * sum(verdicts) >= len(figures) > 0
+    worded = any(kind_of(cell) in ("word", "date") for cell in cells[:50])
+    return not worded and row >= 4 and len(figures) > 1 and all(verdicts)
+
+
+def _sums_up(above: pa.ChunkedArray, cell: str, or_mean: bool) -> bool:
+    for mark, figure in numbers.readings(cell).items():
+        with suppress(InputError), np.errstate(all="ignore"):
+            column = Column("", "number", decimal=mark, thousands=numbers.OTHER_MARK[mark])
+            values = read_array(above, column)
+            values = values[np.isfinite(values)]
+            # The figure may be rounded to the digits that it shows.
+            digits = len(cell.partition(mark)[2])
+            slack = 0.51 * 10.0**-digits + 1e-6 * abs(figure)
+            if np.count_nonzero(values) > 1 and abs(values.sum() - figure) <= slack:
+                return True
+            if or_mean and len(values) > 1 and abs(values.mean() - figure) <= slack:
+                return True
+    return False
