@@ -1,0 +1,50 @@
+# Put a password of letters and digits in a file named .env, then start:
+#
+#   echo "POSTGRES_PASSWORD=$(openssl rand -hex 16)" > .env
+#   docker compose up --build --scale worker=2
+#
+# The API prints its key once, unless .env sets FEWDIM_API_KEY.
+
+x-fewdim: &fewdim
+  build: .
+  init: true
+  restart: unless-stopped
+  environment:
+    FEWDIM_DATABASE_URL: postgresql://fewdim:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}@database/fewdim
+    FEWDIM_API_KEY: ${FEWDIM_API_KEY:-}
+    FEWDIM_PREDICT_KEY: ${FEWDIM_PREDICT_KEY:-}
+  volumes:
+    - data:/data
+  depends_on:
+    database:
+      condition: service_healthy
+
+services:
+  api:
+    <<: *fewdim
+    command: ["serve", "--no-worker"]
+    ports:
+      - "${FEWDIM_PORT:-8000}:8000"
+
+  worker:
+    <<: *fewdim
+    command: ["worker"]
+    healthcheck:
+      disable: true # It has no port. The API's /ready counts the workers that are alive.
+
+  database:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: fewdim
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "fewdim"]
+      interval: 2s
+      retries: 30
+
+volumes:
+  data:
+  database:

@@ -1,0 +1,3 @@
+from fewdim_service.cli import app
+
+app(prog_name="fewdim")

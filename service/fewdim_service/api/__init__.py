@@ -1,0 +1,1 @@
+"""HTTP. Routes are thin: they read a request, call a handler and shape the reply."""

@@ -1,0 +1,60 @@
+"""The ASGI application: the layers, then the hot route, then FastAPI."""
+
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from fewdim_service.api import datasets, health, jobs, models, predict
+from fewdim_service.api.layers import problems
+from fewdim_service.api.layers.guard import Guard
+from fewdim_service.api.layers.observer import Observer
+from fewdim_service.handlers.service import Service
+from fewdim_service.settings import Settings
+
+_ROUTERS = (datasets.router, jobs.router, predict.router, models.router, health.router)
+_PROBLEM = {
+    "description": "A problem document whose `detail` names the cause and the remedy.",
+    "content": {problems.MEDIA_TYPE: {"schema": problems.Problem.model_json_schema()}},
+}
+
+
+def create_app(settings: Settings) -> ASGIApp:
+    service = Service(settings)
+    routes = predict.HotRoute(_routes(service), service)
+    return Observer(problems.Problems(Guard(routes, settings)))
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """The guard checks the key out of FastAPI's sight, so it is declared here."""
+        document = super().openapi()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"key": []}, {}]
+        return document
+
+
+def _routes(service: Service) -> FastAPI:
+    app = _Api(
+        title="fewdim",
+        summary="Upload a table; get a small, fast, honestly scored model behind a URL.",
+        version=version("fewdim"),
+        redoc_url=None,
+        lifespan=lambda _: service.running(),
+        responses={"4XX": _PROBLEM, "5XX": _PROBLEM},
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys(
+            (Exception, HTTPException, RequestValidationError), _leave_to_the_problems_layer
+        ),
+    )
+    app.state.service = service
+    for router in _ROUTERS:
+        app.include_router(router)
+    return app
+
+
+async def _leave_to_the_problems_layer(request: Request, error: Exception) -> NoReturn:
+    raise error

@@ -1,0 +1,61 @@
+"""Arrow streams in and out. Arrays are built from buffers, because `pa.array` imports pandas."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from fewdim.errors import InputError
+
+
+def decode(content: bytes, check_count: Callable[[int], None]) -> pa.Table:
+    batches, count = [], 0
+    try:
+        stream = pa.ipc.open_stream(content)
+        for batch in stream:
+            count += batch.num_rows
+            check_count(count)
+            batch.validate(full=True)
+            batches.append(batch)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"The body is not a whole Arrow stream: {error}.") from None
+    return pa.Table.from_batches(batches, stream.schema)
+
+
+def encode(answer: dict[str, Any]) -> bytes:
+    """What the JSON reply gives by row becomes a column; the rest is metadata, as JSON."""
+    columns, metadata = {}, {}
+    for name, value in answer.items():
+        if isinstance(value, np.ndarray):
+            columns[name] = _array(value)
+        else:
+            metadata[name] = msgspec.json.encode(value)
+    batch = pa.RecordBatch.from_arrays(list(columns.values()), list(columns), metadata=metadata)
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    return bytes(sink.getvalue())
+
+
+def _array(values: NDArray[Any]) -> pa.Array:
+    if values.ndim > 1:
+        inner = _array(values.reshape(len(values) * values.shape[1], *values.shape[2:]))
+        return pa.FixedSizeListArray.from_arrays(inner, values.shape[1])
+    valid = values == values if values.dtype.kind == "f" else np.ones(len(values), bool)
+    if values.dtype == object:  # Labels, with None for a row that got no answer.
+        valid = values != None  # noqa: E711
+        values = np.array(np.where(valid, values, next(iter(values[valid]), "")).tolist())
+    if values.dtype.kind == "U":
+        texts = [text.encode() for text in values.tolist()]
+        kind, data = pa.string(), [np.cumsum([0, *map(len, texts)], dtype="i4"), b"".join(texts)]
+    else:
+        kind = pa.from_numpy_dtype(values.dtype)
+        data = [_bits(values) if values.dtype == bool else np.ascontiguousarray(values)]
+    return pa.Array.from_buffers(kind, len(values), list(map(pa.py_buffer, [_bits(valid), *data])))
+
+
+def _bits(flags: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    return np.packbits(flags, bitorder="little")

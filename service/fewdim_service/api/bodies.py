@@ -1,0 +1,113 @@
+"""Receiving a request's body, however the client wrapped it, up to a limit."""
+
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from starlette.datastructures import Headers, MutableHeaders, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect
+from starlette.types import Message, Receive
+
+from fewdim.errors import InputError, LimitError
+
+RawHeaders = dict[bytes, bytes]
+
+_FORM = b"application/x-www-form-urlencoded"
+_MULTIPART = b"multipart/form-data"
+_JSON_REQUEST_BYTES = 2**23
+_CHUNK_BYTES = 2**20
+_JSON_OR_LINES_OR_BINARY = re.compile(rb"\A(\xef\xbb\xbf)?\s*[{\[]|[\x00-\x08\n\r]")
+
+
+def media_type(headers: RawHeaders) -> bytes:
+    return headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
+
+
+async def read_body(headers: RawHeaders, receive: Receive, limit: int) -> bytes:
+    """The raw body or the multipart file, whole."""
+    if media_type(headers) != _MULTIPART:
+        return b"".join([chunk async for chunk in _chunks(headers, receive, limit)])
+    async with open_body(headers, receive, limit) as (chunks, _):
+        return b"".join([chunk async for chunk in chunks])
+
+
+@asynccontextmanager
+async def open_body(
+    headers: RawHeaders, receive: Receive, limit: int
+) -> AsyncIterator[tuple[AsyncIterator[bytes], str | None]]:
+    """The raw body or the multipart file, in chunks, and the file's name."""
+    chunks = _chunks(headers, receive, limit)
+    if media_type(headers) != _MULTIPART:
+        yield chunks, None
+        return
+    try:
+        form = await MultiPartParser(Headers(raw=list(headers.items())), chunks).parse()
+    except MultiPartException as error:
+        raise InputError(f"The multipart body cannot be read. {error.message}") from None
+    try:
+        match form.multi_items():
+            case [(_, UploadFile() as file)]:
+                yield _file_chunks(file), "".join(filter(str.isprintable, file.filename or ""))
+            case _:
+                raise InputError(
+                    "A multipart body must hold one file and nothing else, as from "
+                    "curl -F file=@data.csv. Put options in the query: ?separator=semicolon."
+                )
+    finally:
+        await form.close()
+
+
+async def _chunks(headers: RawHeaders, receive: Receive, limit: int) -> AsyncGenerator[bytes]:
+    declared, received, more = int(headers.get(b"content-length", 0)), 0, True
+    # curl labels both -d and --data-binary as a form, and -d drops a file's line ends.
+    looks_flattened = media_type(headers) == _FORM
+    while more and max(declared, received) <= limit:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunk, more = message.get("body", b""), message.get("more_body", False)
+        received += len(chunk)
+        looks_flattened = looks_flattened and not _JSON_OR_LINES_OR_BINARY.search(chunk)
+        yield chunk
+    if max(declared, received) > limit:
+        raise LimitError(
+            f"The body is larger than the limit of {limit:,} bytes. Send less at once."
+        )
+    if not received:
+        raise InputError("The request has no body. With curl, add --data-binary @FILE or -d JSON.")
+    if looks_flattened:
+        raise InputError(
+            "The body is one line of text and not a JSON object. curl -d drops a file's line "
+            "ends: send a file with --data-binary @FILE, and put JSON in single quotes."
+        )
+
+
+async def _file_chunks(file: UploadFile) -> AsyncIterator[bytes]:
+    while chunk := await file.read(_CHUNK_BYTES):
+        yield chunk
+
+
+class JsonRoute(APIRoute):
+    """Takes a declared body for JSON whatever its label says, since curl -d calls it a form.
+
+    FastAPI insists on the label to keep other sites' forms out. The guard does that here.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_as_json(request: Request) -> Response:
+            scope = request.scope
+            content = await read_body(dict(scope["headers"]), request.receive, _JSON_REQUEST_BYTES)
+            MutableHeaders(scope=scope)["content-type"] = "application/json"
+
+            async def replay() -> Message:
+                return {"type": "http.request", "body": content}
+
+            return await handle(Request(scope, replay))
+
+        return handle_as_json if self.body_field else handle

@@ -1,0 +1,135 @@
+"""Rows and answers on the wire: JSON, Arrow, or any file that an upload could be."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+
+from fewdim.errors import InputError, LimitError
+from fewdim.tables.options import Limits, ReadOptions
+from fewdim.tables.rows import RowReader
+from fewdim.tables.schema import Cells
+from fewdim_service.handlers.predictions import Answer
+
+if TYPE_CHECKING:
+    from fewdim.inference.predictor import Predictor
+
+JSON = b"application/json"
+ARROW = b"application/vnd.apache.arrow.stream"
+NO_OPTIONS = ReadOptions()
+
+_STARTS_AS_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[\[\]{])")
+# No single JSON document holds this.
+_JSON_LINES = re.compile(rb"\}[ \t\r]*\n\s*\{")
+_LINES = (b"application/x-ndjson", b"application/jsonl")
+_SNIFFED_BYTES = 2**20
+
+
+class _Document(msgspec.Struct, forbid_unknown_fields=True):
+    rows: list[Any] | dict[str, list[Any]]
+    columns: list[str] | None = None
+
+
+_decode = msgspec.json.Decoder(_Document | list[Any]).decode
+_encode = msgspec.json.Encoder().encode
+
+
+@dataclass(slots=True)
+class Body:
+    content: bytes
+    format: Literal["json", "arrow", "file"]
+    options: ReadOptions
+    limits: Limits
+
+    @classmethod
+    def of(cls, content: bytes, media_type: bytes, options: ReadOptions, limits: Limits) -> Body:
+        """The content decides, since clients label carelessly."""
+        if options is not NO_OPTIONS and options != NO_OPTIONS:
+            return cls(content, "file", options, limits)
+        if media_type == JSON or _STARTS_AS_JSON.match(content):
+            is_lines = _JSON_LINES.search(content, 0, _SNIFFED_BYTES) or media_type in _LINES
+            return cls(content, "file" if is_lines else "json", options, limits)
+        return cls(content, "arrow" if media_type == ARROW else "file", options, limits)
+
+    def read(self, reader: RowReader) -> Cells:
+        if self.format == "file":
+            from fewdim.tables.reader import read_cells
+
+            return read_cells(self.content, reader.columns, self.options, self.limits)
+        if self.format == "arrow":
+            from fewdim_service.api import arrow
+
+            return reader.read(arrow.decode(self.content, partial(_check_count, self.limits)))
+        rows, columns = _rows_of(self.content)
+        count = len(rows if isinstance(rows, list) else next(iter(rows.values()), ()))
+        _check_count(self.limits, count)
+        return reader.read(rows, columns)
+
+
+def predict(body: Body, level: float | None, as_arrow: bool, model: Predictor, ref: str) -> Answer:
+    cells = body.read(model.reader)
+    if as_arrow:
+        from fewdim_service.api import arrow
+
+        answer = model.answer(cells, level)
+        content = arrow.encode({"model": ref, **answer})
+        unusual = int(answer["unusual"].sum())
+    else:
+        answer = model.predict(cells, level=level)
+        content = _encode({"model": ref, **answer})
+        unusual = answer["unusual"].count(True)
+    return Answer(content, len(cells.values), unusual)
+
+
+def transform(body: Body, model: Predictor, ref: str) -> Answer:
+    cells = body.read(model.reader)
+    return Answer(_encode({"model": ref, **model.transform(cells)}), len(cells.values), 0)
+
+
+def dataset_id(content: bytes) -> str | None:
+    """From a body that is just {"dataset": id}."""
+    try:
+        document = msgspec.json.decode(content[:1000], type=dict[str, str])
+    except (msgspec.DecodeError, UnicodeError):
+        return None
+    return document["dataset"] if list(document) == ["dataset"] else None
+
+
+def _check_count(limits: Limits, count: int) -> None:
+    if count > limits.rows:
+        raise LimitError(
+            f"The request has more than the limit of {limits.rows:,} rows. Send it in parts, or "
+            "upload it to /datasets and score it with POST /scorings."
+        )
+
+
+def _rows_of(content: bytes) -> tuple[Any, list[str] | None]:
+    try:
+        document = _decode(content)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        document = _decode_leniently(content)
+    return (document, None) if isinstance(document, list) else (document.rows, document.columns)
+
+
+def _decode_leniently(content: bytes) -> _Document | list[Any]:
+    """Python writes NaN for a missing number, and Windows tools write a byte-order mark."""
+    try:
+        document: _Document | list[Any] = msgspec.convert(
+            json.loads(content), _Document | list[Any]
+        )
+    except msgspec.ValidationError as error:
+        raise InputError(
+            f'{error}. Send {{"rows": [{{"a": 1, "b": 2}}]}}, '
+            'or {"columns": ["a", "b"], "rows": [[1, 2]]}.'
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"The body is not valid JSON: {error}. If it is a file in another format, "
+            "leave out the header Content-Type: application/json."
+        ) from None
+    return document

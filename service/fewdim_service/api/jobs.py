@@ -1,0 +1,112 @@
+from typing import Annotated, Any, Literal
+
+from fastapi import Body, Header, Query, Response
+from fastapi.responses import JSONResponse
+
+from fewdim_service.api import examples
+from fewdim_service.api.common import Handlers, download, file_reply, new_router
+from fewdim_service.handlers.requests import FitRequest, ScoringRequest, SweepRequest
+from fewdim_service.handlers.shapes import Job, JobPage, Paging
+from fewdim_service.store.jobs import Kind, Status
+
+router = new_router("jobs")
+
+_MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        min_length=1,
+        max_length=200,
+        description="A retry with the same key and body returns the first job and makes no other.",
+    ),
+]
+
+
+class JobFilter(Paging):
+    status: Status | None = None
+    kind: Kind | None = None
+
+
+def _shown(bodies: dict[str, Any]) -> Any:
+    return Body(openapi_examples={name: {"value": body} for name, body in bodies.items()})
+
+
+def _accepted(job: Job, response: Response) -> Job:
+    response.headers["location"] = f"/jobs/{job.id}"
+    return job
+
+
+@router.post("/fits", status_code=202)
+async def start_fit(
+    fit: Annotated[FitRequest, _shown(examples.FITS)],
+    response: Response,
+    service: Handlers,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    """Fit the next version of the model `name`. What is left out is chosen by search."""
+    return _accepted(await service.jobs.submit(fit, idempotency_key), response)
+
+
+@router.post("/sweeps", status_code=202)
+async def start_sweep(
+    sweep: Annotated[SweepRequest, _shown(examples.SWEEPS)],
+    response: Response,
+    service: Handlers,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    """Score a grid of reducers, dimensions and networks. Any cell's `spec` can go to /fits."""
+    return _accepted(await service.jobs.submit(sweep, idempotency_key), response)
+
+
+@router.post("/scorings", status_code=202)
+async def start_scoring(
+    scoring: Annotated[ScoringRequest, _shown(examples.SCORINGS)],
+    response: Response,
+    service: Handlers,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    """Predict for a whole data set. Download the rows from /jobs/{id}/result."""
+    return _accepted(await service.jobs.submit(scoring, idempotency_key), response)
+
+
+@router.get("/jobs")
+async def list_jobs(query: Annotated[JobFilter, Query()], service: Handlers) -> JobPage:
+    """Newest first."""
+    return await service.jobs.page(query, query.status, query.kind)
+
+
+@router.get("/jobs/{id}")
+async def describe_job(
+    id: str,
+    service: Handlers,
+    wait: Annotated[
+        float, Query(ge=0, le=86_400, description="Reply when it ends, or after so many seconds.")
+    ] = 0,
+) -> Job:
+    return await service.jobs.get(id, wait)
+
+
+@router.post("/jobs/{id}/cancel")
+async def cancel_job(id: str, service: Handlers) -> Job:
+    """A job that has already ended keeps its outcome."""
+    return await service.jobs.cancel(id)
+
+
+@router.get("/jobs/{id}/result", responses=file_reply(*_MEDIA_TYPES.values()))
+async def download_result(
+    id: str, service: Handlers, format: Literal["json", "csv", "parquet"] | None = None
+) -> Response:
+    """A scoring's rows, by default as CSV; a sweep's cells, by default as JSON."""
+    job = await service.jobs.succeeded(id)
+    format = format or ("csv" if job.kind == "scoring" else "json")
+    if format == "json":
+        return JSONResponse(job.result)
+    file = await service.jobs.export(id, format)
+    return download(file, f"{job.kind}-{job.id}.{format}", _MEDIA_TYPES[format])
+
+
+@router.delete("/jobs/{id}", status_code=204)
+async def delete_job(id: str, service: Handlers) -> None:
+    """Forget a job that has ended, and free its result. A model that it made stays."""
+    await service.jobs.delete(id)

@@ -1,0 +1,1 @@
+"""Pure ASGI layers. They cover every route, also those that go around FastAPI."""

@@ -1,0 +1,87 @@
+"""The one check of who may do what."""
+
+import re
+from base64 import b64decode
+from functools import lru_cache
+from hmac import compare_digest
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from fewdim_service.errors import ForbiddenError, UnauthorizedError
+from fewdim_service.settings import Settings, is_loopback
+
+OPEN_PATHS = {"/health", "/ready"}
+# All that the predict-only key may do.
+_PREDICTING = re.compile("POST /models/[^/]+/(predict|transform)")
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._key = _bytes(settings.api_key)
+        self._predict_key = _bytes(settings.predict_key)
+        self._allowed_hosts = settings.allowed_hosts
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and scope["path"] not in OPEN_PATHS:
+            headers = dict(scope["headers"])
+            if self._key:
+                self._check_key(scope, headers)
+            else:
+                self._check_host(headers)
+                self._check_origin(headers)
+        await self._app(scope, receive, send)
+
+    def _check_key(self, scope: Scope, headers: dict[bytes, bytes]) -> None:
+        scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
+        if scheme.lower() == b"basic":
+            self._check_origin(headers)  # A browser adds this key to other sites' requests too.
+            given = _password(given)
+        if not (given := headers.get(b"x-api-key", given).strip()):
+            raise UnauthorizedError("Send the API key in the header 'Authorization: Bearer KEY'.")
+        if compare_digest(given, self._key):
+            return
+        if not compare_digest(given, self._predict_key):
+            raise UnauthorizedError("The API key is wrong.")
+        if not _PREDICTING.fullmatch(f"{scope['method']} {scope['path']}"):
+            raise ForbiddenError("This key may only predict and transform. Use the main API key.")
+
+    def _check_host(self, headers: dict[bytes, bytes]) -> None:
+        """A foreign page can reach us under its own name, by pointing that name at loopback."""
+        if not _is_our_host(headers.get(b"host", b"localhost"), self._allowed_hosts):
+            raise ForbiddenError(
+                "Without an API key this server answers only as localhost. "
+                "Set FEWDIM_API_KEY, or add this host name to FEWDIM_ALLOWED_HOSTS."
+            )
+
+    def _check_origin(self, headers: dict[bytes, bytes]) -> None:
+        if (origin := headers.get(b"origin")) is not None:
+            site = origin.partition(b"://")[2]
+            if site != headers.get(b"host") and _host_name(site) not in self._allowed_hosts:
+                raise ForbiddenError("Pages from other sites may not call this server.")
+
+
+@lru_cache(64)
+def _is_our_host(host: bytes, allowed: frozenset[str]) -> bool:
+    name = _host_name(host)
+    return is_loopback(name) or name in allowed
+
+
+def _host_name(host: bytes) -> str:
+    try:
+        return urlsplit(f"//{host.decode()}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _password(credentials: bytes) -> bytes:
+    try:
+        return b64decode(credentials).partition(b":")[2]
+    except ValueError:
+        return b""
+
+
+def _bytes(key: SecretStr | None) -> bytes:
+    return key.get_secret_value().strip().encode() if key else b""

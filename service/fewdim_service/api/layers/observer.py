@@ -1,0 +1,58 @@
+"""Gives each request an id, counts and times it, and logs it."""
+
+import logging
+import re
+from collections.abc import Awaitable
+from random import getrandbits
+from time import perf_counter
+from urllib.parse import quote
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from fewdim_service import telemetry
+from fewdim_service.logs import fields, log
+
+_SOUND_ID = re.compile(rb"[\w.:=-]{1,128}")
+_METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+# Replies hold users' text, which no browser may take for a page.
+_NO_SNIFFING = (b"x-content-type-options", b"nosniff")
+
+
+class Observer:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        start, status = perf_counter(), 499  # By custom, a client that left before the reply.
+        given = dict(scope["headers"]).get(b"x-request-id")
+        id = given if given and _SOUND_ID.fullmatch(given) else b"%016x" % getrandbits(64)
+        scope["request_id"] = id.decode()
+
+        def send_with_id(message: Message) -> Awaitable[None]:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", id), _NO_SNIFFING]
+            return send(message)
+
+        try:
+            await self._app(scope, receive, send_with_id)
+        finally:
+            _record(scope, status, perf_counter() - start)
+
+
+def _record(scope: Scope, status: int, seconds: float) -> None:
+    # Labels come from a closed set, or a scanner could make series without end.
+    method = scope["method"] if scope["method"] in _METHODS else "OTHER"
+    route = getattr(scope.get("route"), "path", "other")
+    telemetry.count_request(method, route, status, seconds)
+
+    # Polls and predictions come by the thousand, and the metrics account for them.
+    is_routine = status < 400 and (method == "GET" or route.endswith("/predict"))
+    level = logging.DEBUG if is_routine else logging.INFO
+    if log.isEnabledFor(level):
+        path = quote(scope["path"], safe="/@")
+        facts = fields(request_id=scope["request_id"], status=status, seconds=round(seconds, 6))
+        log.log(level, "%s %s %d", method, path, status, extra=facts)

@@ -1,0 +1,121 @@
+"""Turns every failure into an RFC 9457 problem document."""
+
+import asyncio
+from collections.abc import Awaitable, Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from fewdim.errors import FitError, InputError, LimitError
+from fewdim_service import errors
+from fewdim_service.api.layers.replies import reply
+from fewdim_service.logs import fields, log
+
+MEDIA_TYPE = "application/problem+json"
+
+# The first kind that fits decides.
+_STATUS = {
+    errors.UnauthorizedError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    LimitError: 413,
+    InputError: 422,
+    FitError: 422,
+    errors.BusyError: 429,
+    errors.UnavailableError: 503,
+    errors.StorageFullError: 507,
+}
+_HEADERS = {
+    # Basic makes a browser ask for the key.
+    401: {"www-authenticate": 'Basic realm="fewdim", Bearer realm="fewdim"'},
+    429: {"retry-after": "5"},
+    503: {"retry-after": "1"},
+}
+_UNROUTED = {
+    404: "There is no such route. /docs lists them.",
+    405: "This route does not take that method. /docs lists those it takes.",
+}
+_SHOWN_MISTAKES = 10
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="The cause and the remedy.")
+    request_id: str
+
+
+class Problems:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        has_begun = False
+
+        def send_noting(message: Message) -> Awaitable[None]:
+            nonlocal has_begun
+            has_begun = True
+            return send(message)
+
+        try:
+            await self._app(scope, receive, send_noting)
+        except ClientDisconnect:
+            pass
+        except (Exception, asyncio.CancelledError) as error:
+            if has_begun:  # All that is left is to break the connection.
+                raise
+            await _send_problem(scope, send, error)
+
+
+async def _send_problem(scope: Scope, send: Send, error: BaseException) -> None:
+    status, detail = describe(error)
+    id = scope["request_id"]
+    if status == 500:
+        log.error("A request met a fault", exc_info=error, extra=fields(request_id=id))
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, request_id=id)
+    headers = getattr(error, "headers", None) or _HEADERS.get(status, {})
+    encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+    await reply(send, status, MEDIA_TYPE.encode(), problem.model_dump_json().encode(), encoded)
+
+
+def describe(error: BaseException) -> tuple[int, str]:
+    """The status and the words for a failure, for protocols that have their own error format."""
+    if isinstance(error, RequestValidationError):
+        status, detail = 422, " ".join(map(_mistake, error.errors()[:_SHOWN_MISTAKES]))
+    elif isinstance(error, HTTPException):
+        status, detail = error.status_code, _UNROUTED.get(error.status_code, error.detail)
+    elif isinstance(error, asyncio.CancelledError):
+        status, detail = 503, "The server is stopping. Try again shortly."
+    elif known := errors.explain(error):
+        status = next((code for kind, code in _STATUS.items() if isinstance(known, kind)), 500)
+        detail = str(known)
+    else:
+        status, detail = 500, "The server met a fault. Its log has more, under this request's id."
+    # It may quote text that is not valid Unicode.
+    return status, detail.encode(errors="backslashreplace").decode()
+
+
+def _mistake(mistake: Mapping[str, Any]) -> str:
+    source, *place = mistake["loc"]
+    field = ".".join(map(str, place))
+    noun = {"query": "query parameter", "header": "header"}.get(source, "field")
+    match mistake["type"]:
+        case "json_invalid":
+            return f"The body is not valid JSON: {mistake['ctx']['error']} at character {field}."
+        case "missing" | "model_attributes_type" if not field:
+            return "The body must be a JSON object."
+        case "missing":
+            return f"The {noun} {field!r} is required."
+        case "extra_forbidden":
+            return f"There is no {noun} {field!r}. Check its spelling against /docs."
+    message = mistake["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"{field}: {message}." if field else f"{message}."

@@ -1,0 +1,105 @@
+from typing import Annotated, Any
+
+from fastapi import Depends, Path, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from fewdim.tables.options import ReadOptions
+from fewdim_service.api import codecs, examples
+from fewdim_service.api.bodies import media_type, read_body
+from fewdim_service.api.common import Handlers, Ref, download, file_reply, new_router, table_body
+from fewdim_service.handlers.requests import Name
+from fewdim_service.handlers.shapes import Alias, Model, ModelPage, Paging, Recalibrated
+from fewdim_service.handlers.side import Rows
+from fewdim_service.store.models import ALIAS, NAME
+
+router = new_router("models")
+
+_LABELLED_ROWS = table_body(**examples.LABELLED, stored=examples.STORED)
+_FILE_TYPE = "application/octet-stream"
+
+ModelName = Annotated[str, Path(pattern=f"^{NAME}$", examples=["example"])]
+AliasName = Annotated[
+    str, Path(pattern=f"^{ALIAS}$", description="It starts with a letter.", examples=["live"])
+]
+
+
+class ModelFilter(Paging):
+    name: Name | None = None
+
+
+class AliasTarget(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    version: int = Field(ge=1, examples=[1])
+
+
+async def _labelled_rows(
+    options: Annotated[ReadOptions, Query()], request: Request, service: Handlers
+) -> Rows:
+    headers, settings = dict(request.scope["headers"]), service.settings
+    content = await read_body(headers, request.receive, settings.max_predict_bytes)
+    if (id := codecs.dataset_id(content)) is not None:
+        return await service.datasets.as_rows(id)
+    return codecs.Body.of(content, media_type(headers), options, settings.table_limits).read
+
+
+LabelledRows = Annotated[Rows, Depends(_labelled_rows)]
+
+
+@router.get("/models")
+async def list_models(query: Annotated[ModelFilter, Query()], service: Handlers) -> ModelPage:
+    """Every version, newest first."""
+    return await service.models.page(query, query.name)
+
+
+@router.get("/models/{ref}")
+async def describe_model(ref: Ref, service: Handlers) -> Model:
+    return await service.models.get(ref)
+
+
+@router.get("/models/{ref}/metrics")
+async def read_metrics(ref: Ref, service: Handlers) -> dict[str, Any]:
+    """Scores on rows that took no part in fitting, beside the training score and a baseline."""
+    return await service.models.metrics(ref)
+
+
+@router.get("/models/{ref}/file", response_class=Response, responses=file_reply(_FILE_TYPE))
+async def download_model(ref: Ref, service: Handlers) -> Response:
+    """`fewdim.load(path)` opens it, and predicts without a server."""
+    exact, file = await service.models.file(ref)
+    return download(file, f"{exact.replace('@', '-')}.joblib", _FILE_TYPE)
+
+
+@router.post("/models/{ref}/evaluate", openapi_extra=_LABELLED_ROWS)
+async def evaluate(ref: Ref, rows: LabelledRows, service: Handlers) -> dict[str, Any]:
+    """Metrics on labelled rows, or on a stored data set: `{"dataset": id}`."""
+    return await service.models.evaluate(ref, rows)
+
+
+@router.post("/models/{ref}/recalibrate", status_code=201, openapi_extra=_LABELLED_ROWS)
+async def recalibrate(
+    ref: Ref, rows: LabelledRows, response: Response, service: Handlers
+) -> Recalibrated:
+    """Make a new version that is adjusted to recent labelled rows, or to `{"dataset": id}`."""
+    made = await service.models.recalibrate(ref, rows)
+    response.headers["location"] = f"/models/{made.model}"
+    return made
+
+
+@router.put("/models/{name}/aliases/{alias}")
+async def set_alias(
+    name: ModelName, alias: AliasName, target: AliasTarget, service: Handlers
+) -> Alias:
+    """Make `name@alias` mean this version."""
+    return await service.models.set_alias(name, alias, target.version)
+
+
+@router.delete("/models/{name}/aliases/{alias}", status_code=204)
+async def delete_alias(name: ModelName, alias: AliasName, service: Handlers) -> None:
+    await service.models.delete_alias(name, alias)
+
+
+@router.delete("/models/{ref}", status_code=204)
+async def delete_model(ref: Ref, service: Handlers, all_versions: bool = False) -> None:
+    """Delete the one version that the ref means. Refused while it has an alias or is scoring."""
+    await service.models.delete(ref, all_versions=all_versions)

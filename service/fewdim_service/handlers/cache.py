@@ -1,0 +1,106 @@
+"""Loaded models, and which version each ref means. A hit touches neither database nor files."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+from cachetools import LRUCache
+
+import fewdim
+from fewdim.errors import ModelFileError
+from fewdim_service.store import models
+from fewdim_service.store.database import Database, Record
+from fewdim_service.store.files import Files
+
+if TYPE_CHECKING:
+    from fewdim.inference.predictor import Predictor
+
+_WATCH_SECONDS = 0.2
+# A model's schema and report take room too, which `Predictor.nbytes` does not count.
+_OVERHEAD_BYTES = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    name: str
+    ref: str
+    file: str
+
+    @classmethod
+    def of(cls, model: Record) -> Version:
+        return cls(model.name, models.ref_of(model), model.file)
+
+
+def predictor_cache(capacity: int) -> LRUCache[str, Predictor]:
+    """By file. Files never change, so none goes stale; the least used go when room runs out."""
+    return LRUCache(capacity, lambda predictor: min(predictor.nbytes + _OVERHEAD_BYTES, capacity))
+
+
+def load_version(files: Files, version: Version) -> Predictor:
+    try:
+        return fewdim.load(files.read(version.file))
+    except (ModelFileError, FileNotFoundError) as error:
+        cause = error if isinstance(error, ModelFileError) else "Its file is missing."
+        raise ModelFileError(f"The model {version.ref} cannot be loaded. {cause}") from error
+
+
+class ModelCache:
+    def __init__(self, database: Database, files: Files, capacity: int) -> None:
+        self._database = database
+        self._files = files
+        self._predictors = predictor_cache(capacity)
+        self._versions: LRUCache[str, Version] = LRUCache(10_000)
+        self._revision = -1
+        # Keeps a slow look-up from storing its answer after a refresh has passed it.
+        self._resolving = asyncio.Lock()
+        self._loading = asyncio.Lock()
+
+    async def resolve(self, ref: str) -> Version:
+        if version := self._versions.get(ref):
+            return version
+        async with self._resolving:
+            if not (version := self._versions.get(ref)):
+                model = await self._database.fetch(models.get, ref)
+                version = self._versions[ref] = Version.of(model)
+            return version
+
+    async def predictor(self, version: Version) -> Predictor:
+        if predictor := self._predictors.get(version.file):
+            return predictor
+        async with self._loading:
+            if not (predictor := self._predictors.get(version.file)):
+                predictor = await asyncio.to_thread(load_version, self._files, version)
+                self._predictors[version.file] = predictor
+            return predictor
+
+    async def refresh(self) -> None:
+        """Catch up with new versions, moved aliases and deletes, whoever made them.
+
+        Refs are looked up again rather than dropped, so that they go on serving if the database
+        goes down next.
+        """
+        async with self._resolving:
+            revision = await self._database.fetch(models.revision)
+            if revision == self._revision:
+                return
+            current = await self._database.fetch(_find_all, list(self._versions))
+            for ref, model in current.items():
+                if model:
+                    self._versions[ref] = Version.of(model)
+                else:
+                    del self._versions[ref]
+            self._revision = revision
+
+    async def watch(self) -> None:
+        while True:
+            with suppress(sa.exc.SQLAlchemyError):
+                await self.refresh()
+            await asyncio.sleep(_WATCH_SECONDS)
+
+
+def _find_all(db: sa.Connection, refs: list[str]) -> dict[str, Record | None]:
+    return {ref: models.find(db, ref) for ref in refs}

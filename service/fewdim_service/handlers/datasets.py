@@ -1,0 +1,71 @@
+"""Data sets: upload, look at, delete."""
+
+import asyncio
+from collections.abc import AsyncIterable
+from functools import partial
+from typing import Any
+
+from fewdim.tables.options import ReadOptions
+from fewdim_service.handlers import side
+from fewdim_service.handlers.shapes import Dataset, DatasetBrief, DatasetPage, Paging, RowPage
+from fewdim_service.processes import Pool
+from fewdim_service.settings import Settings
+from fewdim_service.store import datasets
+from fewdim_service.store.database import Database, Record
+from fewdim_service.store.files import Files, new_key
+
+_WRITE_BYTES = 1 << 20
+_PAGE_CELLS = 200_000
+
+
+class Datasets:
+    def __init__(self, settings: Settings, database: Database, files: Files, pool: Pool) -> None:
+        self._limits = settings.table_limits
+        self._database = database
+        self._files = files
+        self._pool = pool
+
+    async def create(
+        self, chunks: AsyncIterable[bytes], options: ReadOptions, name: str | None = None
+    ) -> Dataset:
+        key = new_key("datasets", ".parquet")
+        with self._files.temporary() as upload:
+            with upload.open("wb", buffering=_WRITE_BYTES) as spool:
+                async for chunk in chunks:
+                    await asyncio.to_thread(spool.write, chunk)
+            description = await self._pool.run(
+                side.ingest, self._files, upload, key, options, self._limits
+            )
+        return _described(await self._database.commit(datasets.add, name, key, description))
+
+    async def get(self, id: str) -> Dataset:
+        return _described(await self._database.fetch(datasets.get, id, described=True))
+
+    async def page(self, paging: Paging) -> DatasetPage:
+        found, total = await self._database.fetch(datasets.newest, paging.offset, paging.limit)
+        briefs = [DatasetBrief(**_facts(dataset)) for dataset in found]
+        return DatasetPage(datasets=briefs, total=total, offset=paging.offset, limit=paging.limit)
+
+    async def rows(self, id: str, paging: Paging) -> RowPage:
+        """A very wide table gives shorter pages; the reply's `limit` says so."""
+        dataset = await self._database.fetch(datasets.get, id)
+        limit = min(paging.limit, max(1, _PAGE_CELLS // dataset.column_count))
+        rows = await self._pool.run(side.read_page, self._files, dataset.file, paging.offset, limit)
+        return RowPage(rows=rows, total=dataset.rows, offset=paging.offset, limit=limit)
+
+    async def as_rows(self, id: str) -> side.Rows:
+        """For the handlers that take labelled rows."""
+        dataset = await self._database.fetch(datasets.get, id)
+        return partial(side.stored_rows, self._files, dataset.file)
+
+    async def delete(self, id: str) -> None:
+        file = await self._database.commit(datasets.delete, id)
+        await asyncio.to_thread(self._files.delete, file)
+
+
+def _facts(dataset: Record) -> dict[str, Any]:
+    return {name: getattr(dataset, name) for name in DatasetBrief.model_fields}
+
+
+def _described(dataset: Record) -> Dataset:
+    return Dataset(**dataset.description | _facts(dataset))

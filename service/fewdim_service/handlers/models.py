@@ -1,0 +1,105 @@
+"""Models: look at, assess, name with aliases, delete."""
+
+import asyncio
+from typing import Any, BinaryIO
+
+import sqlalchemy as sa
+
+from fewdim.errors import InputError, ModelFileError
+from fewdim_service.handlers import side
+from fewdim_service.handlers.cache import ModelCache, Version
+from fewdim_service.handlers.shapes import Alias, Model, ModelBrief, ModelPage, Paging, Recalibrated
+from fewdim_service.processes import Pool
+from fewdim_service.store import models
+from fewdim_service.store.database import Database, Record
+from fewdim_service.store.files import Files, new_key
+
+
+class Models:
+    def __init__(self, database: Database, files: Files, pool: Pool, cache: ModelCache) -> None:
+        self._database = database
+        self._files = files
+        self._pool = pool
+        self._cache = cache
+
+    async def page(self, paging: Paging, name: str | None = None) -> ModelPage:
+        return await self._database.fetch(_page, paging, name)
+
+    async def get(self, ref: str) -> Model:
+        return await self._database.fetch(_described, ref)
+
+    async def metrics(self, ref: str) -> dict[str, Any]:
+        model = await self._database.fetch(models.get, ref, described=True)
+        return {"model": models.ref_of(model), **model.metrics}
+
+    async def file(self, ref: str) -> tuple[str, BinaryIO]:
+        """The exact ref, and the open model file."""
+        version = Version.of(await self._database.fetch(models.get, ref))
+        try:
+            return version.ref, await asyncio.to_thread(self._files.open, version.file)
+        except FileNotFoundError:
+            raise ModelFileError(f"The file of the model {version.ref} is missing.") from None
+
+    async def evaluate(self, ref: str, rows: side.Rows) -> dict[str, Any]:
+        version = Version.of(await self._database.fetch(models.get, ref))
+        report = await self._pool.run(side.evaluate, self._files, version, rows)
+        return {"model": version.ref, **report}
+
+    async def recalibrate(self, ref: str, rows: side.Rows) -> Recalibrated:
+        source = await self._database.fetch(models.get, ref)
+        key = new_key("models", ".joblib")
+        result, description, metrics = await self._pool.run(
+            side.recalibrate, self._files, Version.of(source), rows, key
+        )
+        description["recalibrated_from"] = models.ref_of(source)
+        model = await self._database.commit(
+            models.publish, source.name, key, description, metrics, dataset=source.dataset
+        )
+        await self._cache.refresh()
+        return Recalibrated(model=models.ref_of(model), source=models.ref_of(source), **result)
+
+    async def delete(self, ref: str, *, all_versions: bool = False) -> None:
+        if all_versions and "@" in ref:
+            raise InputError("To delete all versions, give the model's name without an @.")
+        files = await self._database.commit(_delete, ref, all_versions)
+        await self._cache.refresh()
+        for file in files:
+            await asyncio.to_thread(self._files.delete, file)
+
+    async def set_alias(self, name: str, alias: str, version: int) -> Alias:
+        await self._database.commit(models.set_alias, name, alias, version)
+        await self._cache.refresh()
+        return Alias(name=name, alias=alias, version=version, model=f"{name}@{version}")
+
+    async def delete_alias(self, name: str, alias: str) -> None:
+        await self._database.commit(models.delete_alias, name, alias)
+        await self._cache.refresh()
+
+
+def _page(db: sa.Connection, paging: Paging, name: str | None) -> ModelPage:
+    found, total = models.newest(db, paging.offset, paging.limit, name)
+    aliases = models.aliases_of(db, found)
+    briefs = [ModelBrief(**model.summary, **_facts(model, aliases)) for model in found]
+    return ModelPage(models=briefs, total=total, offset=paging.offset, limit=paging.limit)
+
+
+def _described(db: sa.Connection, ref: str) -> Model:
+    model = models.get(db, ref, described=True)
+    request = {"name": model.name, "dataset": model.dataset} | model.description["spec"]
+    facts = _facts(model, models.aliases_of(db, [model]))
+    return Model(**model.description | facts | {"spec": request})
+
+
+def _facts(model: Record, aliases: dict[str, list[str]]) -> dict[str, Any]:
+    ref = models.ref_of(model)
+    stored = {key: getattr(model, key) for key in ("name", "version", "created", "dataset", "job")}
+    return stored | {"ref": ref, "aliases": aliases.get(ref, [])}
+
+
+def _delete(db: sa.Connection, ref: str, all_versions: bool) -> list[str]:
+    """All or none. Returns the files that are no longer needed."""
+    model = models.get(db, ref)
+    doomed = models.versions(db, model.name) if all_versions else [model]
+    for version in doomed:
+        models.delete(db, version)
+    return [version.file for version in doomed]

@@ -1,0 +1,63 @@
+"""Running a model on rows, wherever that holds up other requests least."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from cachetools import cached
+
+from fewdim_service import telemetry
+from fewdim_service.handlers.cache import ModelCache, Version, load_version, predictor_cache
+from fewdim_service.processes import Pool
+from fewdim_service.store.files import Files
+
+if TYPE_CHECKING:
+    from fewdim.inference.predictor import Predictor
+
+# Up to here, the work takes less time than handing it to a thread.
+_ON_THE_LOOP_BYTES = 32 * 1024
+# Decoding holds the GIL, so past this a thread would stall the loop all the same.
+_IN_A_THREAD_BYTES = 2 * 1024 * 1024
+_BULK_CACHE_BYTES = 2**27
+
+
+class Answer(NamedTuple):
+    content: bytes
+    rows: int
+    unusual: int
+
+
+# A protocol's whole part: given the predictor and its ref, decode, predict and encode.
+# It must survive pickling.
+Work = Callable[["Predictor", str], Answer]
+
+
+class Predictions:
+    def __init__(self, files: Files, bulk: Pool, cache: ModelCache) -> None:
+        self._files = files
+        self._bulk = bulk
+        self._cache = cache
+
+    async def run(self, ref: str, work: Work, size: int, *, heavy: bool = False) -> bytes:
+        """`size` is the request's bytes; `heavy` says that reading it needs pandas."""
+        version = await self._cache.resolve(ref)
+        if heavy or size > _IN_A_THREAD_BYTES:
+            answer = await self._bulk.run(_in_bulk_process, self._files, version, work)
+        elif size > _ON_THE_LOOP_BYTES:
+            predictor = await self._cache.predictor(version)
+            answer = await asyncio.to_thread(work, predictor, version.ref)
+        else:
+            answer = work(await self._cache.predictor(version), version.ref)
+        telemetry.count_rows(version.name, answer.rows, answer.unusual)
+        return answer.content
+
+
+@cached(predictor_cache(_BULK_CACHE_BYTES), key=lambda files, version: version.file)
+def _bulk_predictor(files: Files, version: Version) -> Predictor:
+    return load_version(files, version)
+
+
+def _in_bulk_process(files: Files, version: Version, work: Work) -> Answer:
+    return work(_bulk_predictor(files, version), version.ref)

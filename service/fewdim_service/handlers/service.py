@@ -1,0 +1,46 @@
+"""The handlers, put together with the parts that they share."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fewdim_service.handlers import side
+from fewdim_service.handlers.cache import ModelCache
+from fewdim_service.handlers.datasets import Datasets
+from fewdim_service.handlers.health import Health
+from fewdim_service.handlers.jobs import Jobs
+from fewdim_service.handlers.models import Models
+from fewdim_service.handlers.predictions import Predictions
+from fewdim_service.jobs.queue import Queue
+from fewdim_service.processes import Pool
+from fewdim_service.settings import Settings
+from fewdim_service.store.database import Database
+from fewdim_service.store.files import Files
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        database, files = Database(settings), Files(settings)
+        self.settings = settings
+        # Whatever needs pandas or scikit-learn, or would hold the GIL for long, runs aside.
+        # Predictions have a process of their own, so that no upload keeps them waiting.
+        self.side = Pool(2, niceness=5, memory=settings.job_memory, preload=side.PRELOAD)
+        self._bulk = Pool(1, niceness=0, memory=settings.job_memory)
+        self.cache = ModelCache(database, files, settings.model_cache_bytes)
+
+        self.datasets = Datasets(settings, database, files, self.side)
+        self.jobs = Jobs(settings, database, files, self.side, Queue(database), self.cache)
+        self.models = Models(database, files, self.side, self.cache)
+        self.predictions = Predictions(files, self._bulk, self.cache)
+        self.health = Health(settings, database, files)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self.side.start(1)
+        watcher = asyncio.create_task(self.cache.watch())
+        try:
+            yield
+        finally:
+            watcher.cancel()
+            self.side.close()
+            self._bulk.close()

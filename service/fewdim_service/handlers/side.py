@@ -1,0 +1,96 @@
+"""What the API runs in its side processes. The heavy parts of the library load there alone."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from fewdim.spec import FitSpec, SweepSpec
+from fewdim.tables.options import Limits, ReadOptions
+from fewdim.tables.rows import RowReader
+from fewdim.tables.schema import Cells
+from fewdim_service.handlers.cache import Version, load_version
+from fewdim_service.store.files import Files
+
+PRELOAD = (__name__, "fewdim.tables.reader", "fewdim.training.plans")
+
+# Rows not yet read: how to read them depends on the model. It must survive pickling.
+Rows = Callable[[RowReader], Cells]
+
+
+def ingest(
+    files: Files, upload: Path, key: str, options: ReadOptions, limits: Limits
+) -> dict[str, Any]:
+    from fewdim.tables.reader import read_table
+
+    table = read_table(upload, options, limits)
+    description = table.describe()
+    with files.creating(key) as path:
+        table.save(path)
+    return description
+
+
+def read_page(files: Files, key: str, offset: int, limit: int) -> list[dict[str, Any]]:
+    from fewdim.tables.table import read_page
+
+    with files.reading(key) as path:
+        return read_page(path, offset, limit)
+
+
+def stored_rows(files: Files, key: str, reader: RowReader) -> Cells:
+    from fewdim.tables.table import Table
+
+    with files.reading(key) as path:
+        return Table.load(path).cells(reader.columns)
+
+
+def check_plan(files: Files, key: str, spec: FitSpec | SweepSpec) -> None:
+    from fewdim.training.plans import make_plan
+
+    from fewdim.tables.table import Table
+
+    with files.reading(key) as path:
+        make_plan(Table.load(path), spec)
+
+
+def check_scoring(files: Files, key: str, version: Version, keep: list[str]) -> None:
+    from fewdim.scoring import check_columns
+
+    with files.reading(key) as path:
+        check_columns(load_version(files, version), path, keep)
+
+
+def evaluate(files: Files, version: Version, rows: Rows) -> dict[str, Any]:
+    from fewdim.assessment.evaluation import evaluate
+
+    predictor = load_version(files, version)
+    return evaluate(predictor, rows(RowReader(predictor.labelled)))
+
+
+def recalibrate(
+    files: Files, version: Version, rows: Rows, key: str
+) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """Stores the new model file; returns the result, its description and its metrics."""
+    from fewdim.assessment.recalibration import recalibrate
+
+    predictor = load_version(files, version)
+    outcome = recalibrate(predictor, rows(RowReader(predictor.labelled)))
+    assert outcome.model is not None
+    files.write(key, outcome.model)
+    return outcome.result, outcome.description, outcome.metrics
+
+
+def export_scores(files: Files, key: str, target: Path) -> None:
+    from fewdim.scoring import write_csv
+
+    with files.reading(key) as path:
+        write_csv(path, target)
+
+
+def export_cells(
+    cells: list[dict[str, Any]], target: Path, format: Literal["csv", "parquet"]
+) -> None:
+    from fewdim.scoring import write_records
+
+    write_records(
+        [{k: v for k, v in cell.items() if k != "spec"} for cell in cells], target, format
+    )

@@ -1,0 +1,9 @@
+"""Background work.
+
+queue.py       what any process may do: add a job, stop a job
+workflows.py   a job as DBOS workflows, which resume after a crash
+tasks.py       the computing, which runs in a worker's slots
+publishing.py  the one transaction that ends a job well
+worker.py      the process that runs them
+upkeep.py      heartbeats, taking over from lost workers, clearing up
+"""

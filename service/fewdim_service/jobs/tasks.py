@@ -1,0 +1,105 @@
+"""What runs in a slot. The library is imported there alone, so that the worker stays small.
+
+Each call writes under new keys, so two workers that run the same call cannot harm each other.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from cachetools import LRUCache
+
+from fewdim_service.errors import DATABASE_DOWN
+from fewdim_service.jobs.queue import Job
+from fewdim_service.settings import Settings
+from fewdim_service.store import jobs
+from fewdim_service.store.database import Database
+from fewdim_service.store.files import Files, new_key
+
+if TYPE_CHECKING:
+    from fewdim.training.plans import Plan
+
+PRELOAD = (__name__, "fewdim.training.plans")
+
+_CACHED_CELLS = 20_000_000
+_plans: LRUCache[str, tuple["Plan", int]] = LRUCache(
+    # The latest plan is kept whatever its size, and never more than eight.
+    _CACHED_CELLS,
+    getsizeof=lambda entry: min(max(entry[1], _CACHED_CELLS // 8), _CACHED_CELLS),
+)
+
+
+class Tasks(TypedDict):
+    """A round: the job's progress moves from `start` to `end` as its tasks finish."""
+
+    tasks: list[dict[str, Any]]
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Finished:
+    result: dict[str, Any]
+    file: str | None = None
+    description: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, Any] = field(default_factory=dict)
+
+
+def warm_up() -> None:
+    from fewdim.training.warmup import warm_up
+
+    warm_up()
+
+
+def advance(files: Files, job: Job, results: list[str]) -> tuple[Tasks, dict[str, Any]] | Finished:
+    """The next round with a summary of the work so far, or the outcome."""
+    from fewdim.training.plans import Round
+
+    step = _plan(files, job).advance([files.read(key) for key in results])
+    if isinstance(step, Round):
+        return Tasks(tasks=step.tasks, start=step.start, end=step.end), step.summary
+    del _plans[job.id]
+    file = None if step.model is None else _save(files, job, step.model)
+    return Finished(step.result, file, step.description, step.metrics)
+
+
+def run(files: Files, job: Job, task: dict[str, Any]) -> str:
+    return _save(files, job, _plan(files, job).run(task))
+
+
+def score(settings: Settings, files: Files, job: Job) -> Finished:
+    from fewdim import load
+    from fewdim.scoring import score_file
+
+    predictor = load(files.read(job.model_file))
+    key = new_key(job.scratch)
+    report = partial(_report, Database(settings), job)
+    with files.reading(job.dataset_file) as source, files.creating(key) as target:
+        result = score_file(predictor, source, target, on_progress=report, **job.spec)
+    return Finished(result, key)
+
+
+def _plan(files: Files, job: Job) -> "Plan":
+    from fewdim.training.plans import make_plan
+
+    from fewdim.spec import FitSpec, SweepSpec
+    from fewdim.tables.table import Table
+
+    if job.id not in _plans:
+        with files.reading(job.dataset_file) as path:
+            table = Table.load(path)
+        spec = FitSpec(**job.spec) if job.kind == "fit" else SweepSpec(**job.spec)
+        _plans[job.id] = make_plan(table, spec), len(table) * len(table.columns)
+    return _plans[job.id][0]
+
+
+def _save(files: Files, job: Job, content: bytes) -> str:
+    key = new_key(job.scratch)
+    files.write(key, content)
+    return key
+
+
+def _report(database: Database, job: Job, progress: float) -> None:
+    with suppress(*DATABASE_DOWN), database.write() as db:
+        jobs.report(db, job.id, progress)

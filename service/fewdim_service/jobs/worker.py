@@ -1,0 +1,131 @@
+"""The worker process: it takes jobs from the queues and computes in its slots."""
+
+import asyncio
+import itertools
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import filelock
+from dbos import DBOS
+
+from fewdim_service.errors import DATABASE_DOWN
+from fewdim_service.jobs import tasks
+from fewdim_service.jobs.queue import APPLICATION, BATCHES, FITS, TASKS, WORKFLOW_VERSION, Queue
+from fewdim_service.jobs.upkeep import BEATS_UNTIL_LOST, Upkeep
+from fewdim_service.jobs.workflows import Workflows
+from fewdim_service.logs import log
+from fewdim_service.processes import Pool
+from fewdim_service.settings import Settings
+from fewdim_service.store.database import Database, create_engine
+from fewdim_service.store.files import Files
+from fewdim_service.store.schema import new_id
+
+_NICENESS = 19  # Predictions come before fits.
+_TIDY_SECONDS = 5
+
+
+def run(settings: Settings) -> None:
+    """Work until SIGTERM or Ctrl-C. Unfinished jobs resume here or on another worker."""
+    with _identity(settings) as worker:
+        asyncio.run(_work(settings, worker))
+
+
+async def _work(settings: Settings, worker: str) -> None:
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+
+    database, files = Database(settings), Files(settings)
+    queue = Queue(database)
+    upkeep = Upkeep(worker, database, files, queue)
+    slots = Pool(
+        settings.slots, niceness=_NICENESS, memory=settings.job_memory, preload=tasks.PRELOAD
+    )
+    slots.start()
+    Workflows(settings, database, files, queue, slots)
+    # Before DBOS resumes our jobs, or another worker might take them for abandoned.
+    await asyncio.to_thread(upkeep.sign_on)
+    _launch(settings, worker)
+    await asyncio.to_thread(_register_queues, settings.slots)
+    log.info("Worker %s is taking jobs in %d slots", worker, settings.slots)
+
+    beat_seconds = settings.worker_lost_seconds / BEATS_UNTIL_LOST
+    chores = [
+        asyncio.create_task(_warm_up(slots)),
+        asyncio.create_task(_repeat(upkeep.beat, beat_seconds)),
+        asyncio.create_task(_repeat(upkeep.tidy, _TIDY_SECONDS)),
+    ]
+    await stop.wait()
+    for chore in chores:
+        chore.cancel()
+    slots.close()
+    await asyncio.to_thread(DBOS.destroy)
+    with suppress(*DATABASE_DOWN):
+        upkeep.sign_off()
+
+
+@contextmanager
+def _identity(settings: Settings) -> Iterator[str]:
+    """An id that no running worker has, and that a worker restarted here gets again."""
+    folder = settings.folder("locks")
+    for number in itertools.count(1):
+        lock = filelock.FileLock(folder / f"worker-{number}", blocking=False)
+        with suppress(filelock.Timeout):
+            lock.acquire()
+            break
+    try:
+        path = folder / f"worker-{number}.id"
+        if not (path.exists() and path.read_text()):
+            path.write_text(new_id())
+        yield path.read_text()
+    finally:
+        lock.release()
+
+
+def _launch(settings: Settings, worker: str) -> None:
+    """Called on the event loop, which DBOS then runs the workflows on."""
+    # A checkpoint lost in a power cut only means that a step runs again.
+    engine = create_engine(settings, durable=False)
+    DBOS(
+        config={
+            "name": APPLICATION,
+            "application_version": WORKFLOW_VERSION,
+            "executor_id": worker,
+            "system_database_url": engine.url.render_as_string(hide_password=False),
+            "system_database_engine": engine,
+            "run_migrations": False,
+            "log_level": "CRITICAL",  # It would print a traceback for each fit that fails.
+        }
+    )
+    DBOS.launch()
+
+
+def _register_queues(slots: int) -> None:
+    for name, at_once, poll_seconds in (
+        (TASKS, slots, 0.05),
+        (FITS, max(4, slots // 2), 0.05),
+        (BATCHES, 2, 0.2),
+    ):
+        DBOS.register_queue(
+            name,
+            worker_concurrency=at_once,
+            polling_interval_sec=poll_seconds,
+            on_conflict="always_update",
+        )
+
+
+async def _warm_up(slots: Pool) -> None:
+    try:
+        await slots.run_in_each(tasks.warm_up)
+    except Exception:
+        log.exception("Could not compile ahead of the first job")
+
+
+async def _repeat(chore: Callable[[], None], seconds: float) -> None:
+    while True:
+        try:
+            await asyncio.to_thread(chore)
+        except Exception as error:
+            log.warning("The worker's %s failed: %s", chore.__name__, error)
+        await asyncio.sleep(seconds)

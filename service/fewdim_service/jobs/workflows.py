@@ -1,0 +1,171 @@
+"""A job as DBOS workflows: one for the job, and one for each task, which any worker may take.
+
+A step that has finished is not run again after a crash. Steps pass on only file keys and small
+plain data.
+"""
+
+import asyncio
+import contextvars
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from functools import partial
+from typing import Any, TypeVar
+
+from dbos import DBOS, SetEnqueueOptions
+from dbos import error as dbos_error
+
+from fewdim_service.errors import DATABASE_DOWN, explain
+from fewdim_service.jobs import publishing, tasks
+from fewdim_service.jobs.queue import TASKS, Job, Queue
+from fewdim_service.logs import fields, log
+from fewdim_service.processes import Pool
+from fewdim_service.settings import Settings
+from fewdim_service.store import jobs
+from fewdim_service.store.database import Database
+from fewdim_service.store.files import Files
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.02
+
+
+class Workflows:
+    def __init__(
+        self, settings: Settings, database: Database, files: Files, queue: Queue, slots: Pool
+    ) -> None:
+        self._settings = settings
+        self._database = database
+        self._files = files
+        self._queue = queue
+        self._slots = slots
+
+        # DBOS registers plain functions only, not bound methods.
+        @DBOS.workflow(name="job")
+        async def job_workflow(job: dict[str, Any]) -> None:
+            await self._run_job(Job(**job))
+
+        @DBOS.workflow(name="task")
+        async def task_workflow(job: dict[str, Any], task: dict[str, Any]) -> str:
+            _take_next_when_done(TASKS)
+            return await self._step(self._run_task, Job(**job), task)
+
+        self._task_workflow = task_workflow
+
+    async def _run_job(self, job: Job) -> None:
+        _take_next_when_done(job.queue)
+        if not await self._write(jobs.start, job.id):
+            return
+        with self._time_limit(job):
+            try:
+                if job.kind == "scoring":
+                    await self._step(self._score, job)
+                else:
+                    await self._run_plan(job)
+            except Exception as error:
+                if not (known := explain(error)):
+                    log.error("Job %s met a fault", job.id, exc_info=error)
+                await self._fail(job, str(known or "The job met a fault. See the worker's log."))
+
+    async def _run_plan(self, job: Job) -> None:
+        results: list[str] = []
+        while round := await self._step(self._advance, job, results):
+            results = results + await self._run_round(job, round)
+
+    async def _run_round(self, job: Job, round: tasks.Tasks) -> list[str]:
+        if len(round["tasks"]) == 1:  # There is nothing to share out, so skip the queue.
+            return [await self._step(self._run_task, job, round["tasks"][0])]
+        handles = []
+        for position, task in enumerate(round["tasks"], 1):
+            # Early tasks of any round go first, so a small fit passes a sweep's long tail.
+            with SetEnqueueOptions(priority=position):
+                handle = await DBOS.enqueue_workflow_async(
+                    TASKS, self._task_workflow, asdict(job), task
+                )
+            handles.append(handle)
+            DBOS.wake_queue(TASKS)
+        results = []
+        for done, handle in enumerate(handles, 1):
+            results.append(await handle.get_result(polling_interval_sec=_POLL_SECONDS))
+            if done < len(handles):
+                share = (round["end"] - round["start"]) * done / len(handles)
+                await self._write(jobs.report, job.id, round["start"] + share)
+        return results
+
+    async def _advance(self, job: Job, results: list[str]) -> tasks.Tasks | None:
+        step = await self._slots.run(tasks.advance, self._files, job, results)
+        if isinstance(step, tasks.Finished):
+            await self._publish(job, step)
+            return None
+        round, summary = step
+        goes_on = await self._write(jobs.report, job.id, round["start"], result=summary or None)
+        return round if goes_on else None
+
+    async def _run_task(self, job: Job, task: dict[str, Any]) -> str:
+        return await self._slots.run(tasks.run, self._files, job, task)
+
+    async def _score(self, job: Job) -> None:
+        await self._publish(
+            job, await self._slots.run(tasks.score, self._settings, self._files, job)
+        )
+
+    async def _publish(self, job: Job, finished: tasks.Finished) -> None:
+        file = await _persist(publishing.keep_file, self._files, job, finished)
+        await _persist(publishing.publish, self._database, self._files, job, finished, file)
+        log.info("Job %s is done", job.id, extra=fields(job=job.id, kind=job.kind))
+
+    async def _fail(self, job: Job, reason: str) -> None:
+        await _persist(self._queue.stop, job.id, "failed", reason)
+        log.info("Job %s failed", job.id, extra=fields(job=job.id, kind=job.kind))
+
+    @contextmanager
+    def _time_limit(self, job: Job) -> Iterator[None]:
+        """The clock starts afresh when a job resumes: time spent shut down is not its fault."""
+
+        async def expire() -> None:
+            await asyncio.sleep(job.seconds)
+            await self._fail(
+                job,
+                f"The job passed its time limit of {job.seconds:g} seconds. Ask for less work, "
+                "or raise time_limit (the server's ceiling is FEWDIM_JOB_SECONDS).",
+            )
+
+        timer = asyncio.create_task(expire(), context=contextvars.Context())
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    async def _write(self, change: Callable[..., T], *args: object, **kwargs: object) -> T:
+        return await _despite_outage(partial(self._database.commit, change, *args, **kwargs))
+
+    @staticmethod
+    async def _step(function: Callable[..., Coroutine[Any, Any, T]], *args: object) -> T:
+        """A cancel interrupts the step, which kills its slot."""
+        name = function.__name__.lstrip("_")
+        return await DBOS.run_step_async({"name": name, "preemptible": True}, function, *args)
+
+
+async def _persist(function: Callable[..., T], *args: object) -> T:
+    """Call in a thread, outside the workflow's context, which would forbid a cancel of itself."""
+    loop = asyncio.get_running_loop()
+    return await _despite_outage(partial(loop.run_in_executor, None, function, *args))
+
+
+async def _despite_outage(attempt: Callable[[], Awaitable[T]]) -> T:
+    while True:
+        try:
+            return await attempt()
+        except DATABASE_DOWN:
+            await asyncio.sleep(1)
+
+
+def _take_next_when_done(queue: str) -> None:
+    """Otherwise the freed place would stand empty until the queue's next poll."""
+
+    def wake(_: object) -> None:
+        with suppress(dbos_error.DBOSException):  # It may have shut down.
+            DBOS.wake_queue(queue)
+
+    if task := asyncio.current_task():
+        task.add_done_callback(wake)

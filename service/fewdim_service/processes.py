@@ -1,0 +1,155 @@
+"""Warm child processes that can be killed one at a time, and that die with their parent."""
+
+import asyncio
+import ctypes
+import importlib
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import psutil
+from loky import BrokenProcessPool, ProcessPoolExecutor
+
+from fewdim.errors import LimitError
+from fewdim_service.errors import UnavailableError
+
+T = TypeVar("T")
+
+_ENVIRONMENT = {
+    # loky would retire a process that has grown, but ours keep tables cached on purpose.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**62),
+}
+_PR_SET_PDEATHSIG = 1
+_TRIES = 3
+
+
+def die_with(parent: int) -> None:
+    """End this process as soon as its parent has gone, however that came about."""
+    if sys.platform == "linux":  # The kernel acts even while a compiled loop holds the GIL.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _set_up(parent: int, niceness: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the parent decides when we stop.
+    die_with(parent)
+    if sys.platform != "win32":
+        os.nice(niceness)
+
+
+def _preload(modules: tuple[str, ...]) -> None:
+    for module in modules:
+        importlib.import_module(module)
+
+
+class Slot:
+    """One process, started when it is first needed and again after it has been killed."""
+
+    def __init__(self, niceness: int, preload: tuple[str, ...]) -> None:
+        self._niceness = niceness
+        self._preload = preload
+        self._executor: Any = None
+        self._pid: Any = None
+
+    def start(self) -> None:
+        if self._executor is None:
+            self._executor = ProcessPoolExecutor(
+                1, initializer=_set_up, initargs=(os.getpid(), self._niceness), env=_ENVIRONMENT
+            )
+            self._pid = self._executor.submit(os.getpid)
+            self._executor.submit(_preload, self._preload)
+
+    def submit(self, function: Callable[..., T], *args: object) -> asyncio.Future[T]:
+        self.start()
+        # Detached from loky's own future, which must not be cancelled under it.
+        return asyncio.shield(asyncio.wrap_future(self._executor.submit(function, *args)))
+
+    def memory(self) -> int:
+        with suppress(TimeoutError, psutil.Error, BrokenProcessPool):
+            return psutil.Process(self._pid.result(timeout=0)).memory_info().rss
+        return 0
+
+    def kill(self) -> None:
+        if self._executor is not None:
+            self._executor.shutdown(kill_workers=True)
+            self._executor = None
+
+
+class Pool:
+    """Runs functions in slots. Cancelling a call kills its process, and another replaces it."""
+
+    def __init__(
+        self, size: int, *, niceness: int, memory: int, preload: tuple[str, ...] = ()
+    ) -> None:
+        self._slots = [Slot(niceness, preload) for _ in range(size)]
+        # The slot used last goes first: its caches are warm, and spare ones need never start.
+        self._idle = self._slots[::-1]
+        self._vacancy = asyncio.Semaphore(size)
+        self._memory = memory
+        self._closed = False
+
+    def start(self, count: int | None = None) -> None:
+        """Have processes load their modules now, in the background."""
+        for slot in self._slots[:count]:
+            slot.start()
+
+    async def run(self, function: Callable[..., T], *args: object) -> T:
+        """The function may be run again, should its process die."""
+        return await self._run(None, function, *args)
+
+    async def run_in_each(self, function: Callable[[], object]) -> None:
+        """One slot after another, so that the rest stay free. A busy slot may be passed over."""
+        for slot in self._slots:
+            await self._run(slot, function)
+
+    def close(self) -> None:
+        self._closed = True
+        for slot in self._slots:
+            slot.kill()
+
+    async def _run(self, wanted: Slot | None, function: Callable[..., T], *args: object) -> T:
+        async with self._vacancy:
+            slot = wanted if wanted in self._idle else self._idle[-1]
+            self._idle.remove(slot)
+            try:
+                for _ in range(_TRIES):
+                    with suppress(BrokenProcessPool):
+                        return await self._attempt(slot, function, *args)
+            finally:
+                self._idle.append(slot)
+        raise UnavailableError(
+            f"The process doing this work died {_TRIES} times, most likely for lack of memory. "
+            "Use fewer rows or columns, or give the server more memory."
+        )
+
+    async def _attempt(self, slot: Slot, function: Callable[..., T], *args: object) -> T:
+        call = None
+        try:
+            if self._closed:
+                raise asyncio.CancelledError
+            call = slot.submit(function, *args)
+            while not (await asyncio.wait([call], timeout=0.25))[0]:
+                if slot.memory() > self._memory:
+                    raise LimitError(
+                        f"This work needs more than the limit of {self._memory >> 20:,} MiB of "
+                        "memory. Use fewer rows or columns, or raise FEWDIM_JOB_MEMORY."
+                    )
+            return call.result()
+        finally:
+            if call is None or call.cancel() or isinstance(call.exception(), BrokenProcessPool):
+                slot.kill()
+                if not self._closed:
+                    slot.start()
+            if self._closed:  # Being shut down is no failure of the work.
+                raise asyncio.CancelledError

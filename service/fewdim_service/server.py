@@ -1,0 +1,152 @@
+"""Running the roles: the API's processes, and the worker that `fewdim serve` keeps beside them.
+
+Every process reads its settings from the environment, so that all of them agree.
+"""
+
+import multiprocessing
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
+
+from fewdim_service import keys, logs
+from fewdim_service.errors import DATABASE_DOWN, StartupError
+from fewdim_service.logs import log
+from fewdim_service.processes import die_with
+from fewdim_service.settings import Settings
+from fewdim_service.store.database import Database
+
+# Docker kills after ten seconds; requests in flight and then the worker must fit in that.
+_GRACE_SECONDS = 4
+
+
+def serve(settings: Settings, *, with_worker: bool, with_demo: bool) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # So that the stack below unwinds.
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        listener = stack.enter_context(_listen(settings))
+        if key := keys.api_key(settings):
+            os.environ["FEWDIM_API_KEY"] = key
+        _migrate(settings)
+        url = _url(listener)
+        if with_worker:
+            stack.enter_context(_kept_alive("worker", "--parent", str(os.getpid())))
+        if with_demo:
+            demo = stack.enter_context(_spawn("fewdim_service.demo", url))
+            stack.callback(demo.kill)
+        if settings.workers > 1:
+            counters = tempfile.TemporaryDirectory(prefix="fewdim-metrics-")
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(counters)
+        print(f"fewdim is serving at {url}, with its data in {settings.data_dir}", flush=True)
+        _run_api(settings, listener)
+
+
+def work(settings: Settings, parent: int | None) -> None:
+    from fewdim_service.jobs import worker
+
+    if parent:
+        die_with(parent)
+    else:
+        _migrate(settings)
+    worker.run(settings)
+
+
+def application() -> ASGIApp:
+    """What uvicorn calls in each API process."""
+    from fewdim_service.api.app import create_app
+
+    settings = Settings()
+    logs.configure(settings.log_level)
+    tempfile.tempdir = str(settings.folder("spool"))  # Where multipart uploads wait.
+    if parent := multiprocessing.parent_process():
+        die_with(parent.pid or os.getppid())
+    return create_app(settings)
+
+
+def _run_api(settings: Settings, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        f"{__name__}:application",
+        factory=True,
+        workers=settings.workers,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        # Longer than clients and proxies keep a connection, so that none is closed under them.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+        timeout_worker_healthcheck=30,
+    )
+    if settings.workers > 1:
+        Multiprocess(config, [listener]).run()
+    else:
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        raise StartupError(
+            f"Cannot listen: {error.strerror}. Choose another --port or --host."
+        ) from error
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _migrate(settings: Settings) -> None:
+    database = Database(settings)
+    try:
+        database.migrate()
+    except DATABASE_DOWN as error:
+        cause = getattr(error, "orig", error)
+        raise StartupError(f"Cannot open the database {database.engine.url}: {cause}") from error
+    finally:
+        database.engine.dispose()
+
+
+def _spawn(module: str, *arguments: str) -> subprocess.Popen[bytes]:
+    """In a session of its own, out of Ctrl-C's reach: we stop our children in order."""
+    command = [sys.executable, "-P", "-m", module, *arguments]
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+
+
+@contextmanager
+def _kept_alive(*arguments: str) -> Iterator[None]:
+    """Run a fewdim command, and run it again whenever it ends."""
+    stop = threading.Event()
+
+    def supervise() -> None:
+        while not stop.is_set():
+            with _spawn("fewdim_service", *arguments) as child:
+                while not stop.wait(0.5) and child.poll() is None:
+                    pass
+                if not stop.is_set():
+                    log.error("The worker ended with code %s; starting another", child.returncode)
+                child.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(_GRACE_SECONDS)
+                child.kill()
+
+    supervisor = threading.Thread(target=supervise, daemon=True)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        supervisor.join()

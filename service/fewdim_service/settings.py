@@ -1,0 +1,87 @@
+"""Every setting. Each is read from the environment variable FEWDIM_<NAME>."""
+
+import ipaddress
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal
+
+import loky
+import platformdirs
+import psutil
+from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from fewdim.tables.options import Limits
+
+_TABLES = Limits()
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="FEWDIM_", env_ignore_empty=True, frozen=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    workers: PositiveInt = 1
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    data_dir: Path = platformdirs.user_data_path("fewdim")
+    database_url: SecretStr | None = None
+    storage_url: str | None = None
+
+    api_key: SecretStr | None = None
+    predict_key: SecretStr | None = None
+    allowed_hosts: Annotated[frozenset[str], NoDecode] = frozenset()
+
+    slots: PositiveInt = Field(default_factory=loky.cpu_count)
+    job_seconds: PositiveFloat = 3600
+    job_memory: ByteSize = Field(
+        default_factory=lambda: ByteSize(psutil.virtual_memory().total * 0.75)
+    )
+    worker_lost_seconds: PositiveFloat = 30
+    max_queued_jobs: PositiveInt = 1000
+
+    max_upload_bytes: ByteSize = ByteSize(_TABLES.bytes)
+    max_table_rows: PositiveInt = _TABLES.rows
+    max_table_columns: PositiveInt = _TABLES.columns
+    max_table_cells: PositiveInt = _TABLES.cells
+    max_predict_bytes: ByteSize = ByteSize(2**28)
+    max_predict_rows: PositiveInt = 100_000
+    model_cache_bytes: ByteSize = ByteSize(2**29)
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().resolve()
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _comma_separated(cls, hosts: object) -> object:
+        return hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
+
+    @cached_property
+    def table_limits(self) -> Limits:
+        return Limits(
+            bytes=self.max_upload_bytes,
+            rows=self.max_table_rows,
+            columns=self.max_table_columns,
+            cells=self.max_table_cells,
+        )
+
+    @cached_property
+    def predict_limits(self) -> Limits:
+        tighter = {"bytes": self.max_predict_bytes, "rows": self.max_predict_rows}
+        return self.table_limits.model_copy(update=tighter)
+
+    def folder(self, name: str) -> Path:
+        """A folder under the data directory, made if need be and closed to other users."""
+        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path = self.data_dir / name
+        path.mkdir(mode=0o700, exist_ok=True)
+        return path
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,46 @@
+"""Records of data sets."""
+
+import time
+from typing import Any
+
+import sqlalchemy as sa
+
+from fewdim_service.errors import ConflictError, NotFoundError
+from fewdim_service.store import jobs
+from fewdim_service.store.database import Record, page
+from fewdim_service.store.schema import datasets, has_id, new_id
+
+_BRIEF = [column for column in datasets.c if column.name != "description"]
+
+
+def add(db: sa.Connection, name: str | None, file: str, description: dict[str, Any]) -> Record:
+    insert = datasets.insert().values(
+        id=new_id(),
+        created=time.time(),
+        name=name,
+        rows=description["rows"],
+        column_count=len(description["columns"]),
+        file=file,
+        description=description,
+    )
+    return db.execute(insert.returning(datasets)).one()
+
+
+def get(db: sa.Connection, id: str, *, described: bool = False) -> Record:
+    query = sa.select(datasets) if described else sa.select(*_BRIEF)
+    if dataset := db.execute(query.where(has_id(datasets, id))).first():
+        return dataset
+    raise NotFoundError(f"There is no data set with the id {id!r}. GET /datasets lists them.")
+
+
+def newest(db: sa.Connection, offset: int, limit: int) -> tuple[list[Record], int]:
+    return page(db, sa.select(*_BRIEF).order_by(datasets.c.created.desc()), offset, limit)
+
+
+def delete(db: sa.Connection, id: str) -> str:
+    """Returns the file that is no longer needed."""
+    file: str = get(db, id).file
+    if job := jobs.first_unfinished(db, dataset=id):
+        raise ConflictError(f"Job {job} needs this data set. Wait for it to end, or cancel it.")
+    db.execute(datasets.delete().where(datasets.c.id == id))
+    return file

@@ -1,0 +1,148 @@
+"""Records of models: names, immutable versions, aliases, and the refs that point at them."""
+
+import re
+import time
+from collections import defaultdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from fewdim_service.errors import ConflictError, NotFoundError
+from fewdim_service.store import jobs
+from fewdim_service.store.database import Record, page
+from fewdim_service.store.schema import aliases, catalog, model_names, models
+
+NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
+ALIAS = "[A-Za-z][A-Za-z0-9._-]{0,99}"
+_REF = re.compile(f"({NAME})(?:@(?:([0-9]{{1,9}})|({ALIAS})))?")
+_BRIEF = [column for column in models.c if column.name not in ("description", "metrics")]
+
+
+def ref_of(model: Record) -> str:
+    return f"{model.name}@{model.version}"
+
+
+def revision(db: sa.Connection) -> int:
+    """A number that changes whenever some ref comes to mean something else."""
+    number: int = db.execute(sa.select(catalog.c.revision)).scalar_one()
+    return number
+
+
+def find(db: sa.Connection, ref: str, *, described: bool = False) -> Record | None:
+    """The version meant by `name`, `name@3` or `name@alias`."""
+    if not (parts := _REF.fullmatch(ref)):
+        return None
+    name, version, alias = parts.groups()
+    query = (sa.select(models) if described else sa.select(*_BRIEF)).where(models.c.name == name)
+    if version:
+        query = query.where(models.c.version == int(version))
+    elif alias:
+        query = query.join(aliases).where(aliases.c.alias == alias)
+    return db.execute(query.order_by(models.c.version.desc()).limit(1)).first()
+
+
+def get(db: sa.Connection, ref: str, *, described: bool = False) -> Record:
+    if model := find(db, ref, described=described):
+        return model
+    name, _, label = ref.partition("@")
+    if label and (latest := find(db, name)):
+        raise NotFoundError(
+            f"The model {name!r} has no version or alias {label!r}. Its newest is {ref_of(latest)}."
+        )
+    raise NotFoundError(f"There is no model named {name!r}. GET /models lists them.")
+
+
+def newest(
+    db: sa.Connection, offset: int, limit: int, name: str | None
+) -> tuple[list[Record], int]:
+    query = sa.select(*_BRIEF).order_by(models.c.created.desc())
+    return page(db, query.where(models.c.name == name) if name else query, offset, limit)
+
+
+def versions(db: sa.Connection, name: str) -> list[Record]:
+    query = sa.select(*_BRIEF).where(models.c.name == name).order_by(models.c.version)
+    return list(db.execute(query))
+
+
+def has_file(db: sa.Connection, file: str) -> bool:
+    return db.execute(sa.select(sa.exists().where(models.c.file == file))).scalar_one()
+
+
+def aliases_of(db: sa.Connection, records: list[Record]) -> dict[str, list[str]]:
+    """By `name@version`."""
+    found = defaultdict(list)
+    query = aliases.select().where(aliases.c.name.in_({record.name for record in records}))
+    for alias in db.execute(query.order_by(aliases.c.alias)):
+        found[ref_of(alias)].append(alias.alias)
+    return found
+
+
+def publish(
+    db: sa.Connection,
+    name: str,
+    file: str,
+    description: dict[str, Any],
+    metrics: dict[str, Any],
+    *,
+    dataset: str | None,
+    job: str | None = None,
+) -> Record:
+    """Add the name's next version."""
+    bump = model_names.update().values(last_version=model_names.c.last_version + 1)
+    version = db.scalar(bump.filter_by(name=name).returning(model_names.c.last_version))
+    if version is None:
+        version = 1
+        db.execute(model_names.insert().values(name=name, last_version=version))
+    _changed(db)
+    insert = models.insert().values(
+        name=name,
+        version=version,
+        created=time.time(),
+        dataset=dataset,
+        job=job,
+        file=file,
+        summary=_summary(description, metrics),
+        description=description,
+        metrics=metrics,
+    )
+    return db.execute(insert.returning(models)).one()
+
+
+def delete(db: sa.Connection, model: Record) -> None:
+    ref = ref_of(model)
+    if named := aliases_of(db, [model]).get(ref):
+        raise ConflictError(
+            f"{ref} has the alias {named[0]!r}. Move the alias to another version, or delete it."
+        )
+    if job := jobs.first_unfinished(db, model=ref):
+        raise ConflictError(f"Job {job} needs {ref}. Wait for it to end, or cancel it.")
+    db.execute(models.delete().filter_by(name=model.name, version=model.version))
+    _changed(db)
+
+
+def set_alias(db: sa.Connection, name: str, alias: str, version: int) -> None:
+    get(db, f"{name}@{version}")
+    db.execute(aliases.delete().filter_by(name=name, alias=alias))
+    db.execute(aliases.insert().values(name=name, alias=alias, version=version))
+    _changed(db)
+
+
+def delete_alias(db: sa.Connection, name: str, alias: str) -> None:
+    get(db, f"{name}@{alias}")
+    db.execute(aliases.delete().filter_by(name=name, alias=alias))
+    _changed(db)
+
+
+def _changed(db: sa.Connection) -> None:
+    db.execute(catalog.update().values(revision=catalog.c.revision + 1))
+
+
+def _summary(description: dict[str, Any], metrics: dict[str, Any]) -> dict[str, Any]:
+    spec, test = description["spec"], metrics.get("test") or {}
+    return {
+        "task": description["task"],
+        "target": spec.get("target"),
+        "reducer": (spec.get("reducer") or {}).get("type"),
+        "network": (spec.get("network") or {}).get("type"),
+        "test": {name: value for name, value in test.items() if isinstance(value, float)},
+    }

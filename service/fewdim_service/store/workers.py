@@ -1,0 +1,27 @@
+"""Heartbeats of workers."""
+
+import time
+
+import sqlalchemy as sa
+
+from fewdim_service.store.schema import workers
+
+STOPPED = 0.0
+
+
+def beat(db: sa.Connection, id: str, heartbeat: float) -> None:
+    if not db.execute(workers.update().filter_by(id=id).values(heartbeat=heartbeat)).rowcount:
+        db.execute(workers.insert().values(id=id, heartbeat=heartbeat))
+
+
+def heartbeats(db: sa.Connection) -> dict[str, float]:
+    return {worker.id: worker.heartbeat for worker in db.execute(workers.select())}
+
+
+def count_alive(db: sa.Connection, within_seconds: float) -> int:
+    return sum(time.time() - beat < within_seconds for beat in heartbeats(db).values())
+
+
+def forget(db: sa.Connection, id: str, heartbeat: float) -> None:
+    """Unless it has been heard from since."""
+    db.execute(workers.delete().filter_by(id=id, heartbeat=heartbeat))

@@ -1,0 +1,68 @@
+"""Prometheus metrics. With several API processes, any one of them reports the sum of all."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric, SummaryMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+_OWN = CollectorRegistry()
+_SECONDS = (0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
+
+_requests = Counter(
+    "fewdim_requests", "Requests answered.", ["method", "route", "status"], registry=_OWN
+)
+_latency = Histogram(
+    "fewdim_request_seconds", "Time to answer.", ["route"], buckets=_SECONDS, registry=_OWN
+)
+_rows = Counter("fewdim_rows", "Rows given to a model.", ["model"], registry=_OWN)
+_unusual = Counter("fewdim_unusual_rows", "Rows flagged as unusual.", ["model"], registry=_OWN)
+
+# Finding a series by its labels costs more than counting in it.
+_requests_of = cache(_requests.labels)
+_latency_of = cache(_latency.labels)
+_rows_of = cache(_rows.labels)
+_unusual_of = cache(_unusual.labels)
+
+
+def count_request(method: str, route: str, status: int, seconds: float) -> None:
+    _requests_of(method, route, status).inc()
+    _latency_of(route).observe(seconds)
+
+
+def count_rows(model: str, rows: int, unusual: int) -> None:
+    _rows_of(model).inc(rows)
+    _unusual_of(model).inc(unusual)
+
+
+@dataclass
+class JobFigures(Collector):
+    """Taken from the database, so they cover every machine."""
+
+    totals: Sequence[Sequence[Any]]
+    workers: int
+
+    def collect(self) -> Iterator[Metric]:
+        jobs = GaugeMetricFamily("fewdim_jobs", "Jobs on record.", labels=["kind", "status"])
+        time = SummaryMetricFamily(
+            "fewdim_job_seconds", "Running time of jobs that ended.", labels=["kind", "status"]
+        )
+        for kind, status, count, seconds in self.totals:
+            jobs.add_metric([kind, status], count)
+            if status not in ("queued", "running"):
+                time.add_metric([kind, status], count, seconds)
+        queued = sum(count for _, status, count, _ in self.totals if status == "queued")
+        yield from (jobs, time)
+        yield GaugeMetricFamily("fewdim_queue_depth", "Jobs waiting to start.", queued)
+        yield GaugeMetricFamily("fewdim_workers", "Workers heard from lately.", self.workers)
+
+
+def render(*others: Collector) -> bytes:
+    shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
+    own = MultiProcessCollector(None) if shared else _OWN  # type: ignore[no-untyped-call]
+    return b"".join(generate_latest(collector) for collector in (own, *others))

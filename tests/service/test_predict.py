@@ -1,0 +1,138 @@
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from tests.support.processes import ok, problem
+from tests.support.samples import INPUTS, ROWS, parts
+
+ARROW = "application/vnd.apache.arrow.stream"
+FORM = "application/x-www-form-urlencoded"
+
+
+def as_arrow(frame):
+    table, sink = pa.Table.from_pandas(frame), io.BytesIO()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
+
+
+def post(server, ref, content, media_type, **more):
+    headers = {"content-type": media_type, **more}
+    return server.http.post(f"/models/{ref}/predict", content=content, headers=headers)
+
+
+def test_the_answers_are_right(server, size_model, grade_model):
+    graded = server.predict("grade", ROWS)
+    assert (graded["model"], graded["predictions"]) == (grade_model, ["ok", "bad"])
+    assert np.sum(graded["probabilities"], axis=1) == pytest.approx(1)
+    assert server.predict(size_model, ROWS)["predictions"] == pytest.approx([5, -5], abs=0.5)
+
+
+FRAME = pd.DataFrame(ROWS)
+LISTS = {"columns": INPUTS[::-1], "rows": FRAME[INPUTS[::-1]].to_numpy().tolist()}
+
+
+@pytest.mark.parametrize(
+    ("content", "media_type"),
+    [
+        (json.dumps({"rows": ROWS}), FORM),
+        (json.dumps({"rows": ROWS}).encode("utf-8-sig"), FORM),
+        (json.dumps({"rows": ROWS}).encode("utf-16"), "application/json"),
+        (json.dumps(ROWS), "application/json"),
+        (json.dumps(LISTS), "application/json"),
+        (FRAME.to_json(orient="records", lines=True), FORM),
+        (FRAME.to_csv(index=False), "text/csv"),
+        (FRAME.to_csv(index=False), FORM),
+        (FRAME.to_parquet(), FORM),
+        (as_arrow(FRAME), ARROW),
+        (as_arrow(FRAME), FORM),
+    ],
+    ids=lambda value: value if value in (FORM, ARROW) else "",
+)
+def test_every_format_gets_the_same_answer(server, grade_model, content, media_type):
+    assert ok(post(server, grade_model, content, media_type)) == server.predict(grade_model, ROWS)
+
+
+def test_a_file_may_come_as_multipart(server, grade_model):
+    sent = {"file": FRAME.to_csv(index=False).encode()}
+    reply = ok(server.http.post(f"/models/{grade_model}/predict", files=sent))
+    assert reply == server.predict(grade_model, ROWS)
+
+
+@pytest.mark.parametrize("rows", [2_000, 40_000])
+def test_a_large_batch_agrees_with_a_small_one(server, size_model, rows):
+    records = parts(rows, seed=1)[INPUTS].to_dict("records")
+    large, small = server.predict(size_model, records), server.predict(size_model, records[-3:])
+    assert len(large["predictions"]) == rows
+    assert large["predictions"][-3:] == pytest.approx(small["predictions"], abs=1e-4)
+
+
+@pytest.mark.parametrize("model", ["size_model", "grade_model"])
+def test_an_arrow_reply_holds_what_the_json_reply_does(server, model, request):
+    ref = request.getfixturevalue(model)
+    table = pa.ipc.open_stream(post(server, ref, as_arrow(FRAME), ARROW, accept=ARROW).content)
+    about = {name.decode(): json.loads(value) for name, value in table.schema.metadata.items()}
+    assert table.read_all().to_pydict() | about == server.predict(ref, ROWS)
+
+
+def test_level_sets_the_width_of_intervals(server, size_model):
+    narrow, wide = (server.predict(size_model, ROWS, level=level) for level in (0.5, 0.99))
+    assert np.all(np.diff(narrow["intervals"]) < np.diff(wide["intervals"]))
+    refused = server.http.post(f"/models/{size_model}/predict?level=90", json={"rows": ROWS})
+    assert "level" in problem(refused, 422)
+
+
+@pytest.mark.parametrize("missing", ["null", "NaN", "1e999"])
+def test_a_missing_number_is_scored_with_a_warning(server, size_model, missing):
+    body = f'{{"rows": [{{"a": {missing}, "b": 1, "c": 1, "line": "east"}}]}}'
+    reply = ok(post(server, size_model, body, FORM))
+    assert np.isfinite(reply["predictions"][0])
+    assert (reply["warnings"][0]["row"], reply["warnings"][0]["column"]) == (0, "a")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (json.dumps({"rows": [{"a": 1, "b": 1, "line": "east"}]}), "'c'"),
+        (json.dumps({"rows": [ROWS[0] | {"b": "abc"}]}), "abc"),
+        (json.dumps(ROWS[0]), '{"rows"'),
+        (json.dumps({"rows": ROWS, "levle": 0.5}), "levle"),
+        ('{"rows": [', "not valid JSON"),
+        ("[" * 100_000, "not valid JSON"),
+        ("a,b,c,line1,2,3,east", "--data-binary"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_request_is_told_the_cause(server, size_model, content, cause):
+    assert cause in problem(post(server, size_model, content, FORM), 422)
+
+
+def test_a_cut_arrow_stream_is_refused(server, size_model):
+    assert "Arrow" in problem(post(server, size_model, as_arrow(FRAME)[:-30], ARROW), 422)
+
+
+def test_too_many_rows_are_pointed_to_scorings(server, size_model):
+    body = {"columns": INPUTS, "rows": [[1, 1, 1, "east"]] * 100_001}
+    assert "/scorings" in problem(server.http.post(f"/models/{size_model}/predict", json=body), 413)
+
+
+def test_transform_gives_the_components(server, size_model):
+    reply = ok(server.http.post(f"/models/{size_model}/transform", json={"rows": ROWS}))
+    assert np.shape(reply["components"]) == (2, 3)
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="It reads Linux's /proc.")
+def test_the_api_process_stays_light(server, size_model, grade_model, parts_dataset):
+    for ref in (size_model, grade_model):
+        ok(post(server, ref, FRAME.to_csv(index=False), "text/csv"))
+        assert post(server, ref, as_arrow(FRAME), ARROW, accept=ARROW).is_success
+        ok(server.http.post(f"/models/{ref}/evaluate", json={"dataset": parts_dataset}))
+    # Importing any of these maps its compiled modules into the process.
+    mapped = Path(f"/proc/{server.process.pid}/maps").read_text()
+    heavy = ("numpy", "pandas", "scipy", "sklearn", "numba", "matplotlib")
+    assert [name for name in heavy if f"/site-packages/{name}/" in mapped] == ["numpy"]
