@@ -43,7 +43,7 @@ def score_file(
     Returns the counts of rows and of unusual rows, the columns, and the first warnings.
     """
     shape = pq.read_metadata(source)
-    batch_rows = max(1, min(_BATCH_ROWS, _BATCH_CELLS // shape.num_columns))
+    batch_rows = max(predictor.history + 1, min(_BATCH_ROWS, _BATCH_CELLS // shape.num_columns))
     warnings: list[RowWarning] = []
     summary: dict[str, Any] = {"rows": 0, "unusual": 0, "columns": [], "warnings": warnings}
 
@@ -89,11 +89,12 @@ def write_records(
 
 def _answers(predictor: Predictor, cells: Cells, level: float | None) -> pa.Table:
     """One flat column for each number in an answer; for a model with no target, its components."""
-    columns: dict[str, NDArray[Any]] = {}
     if not predictor.targets:
-        components = np.array(predictor.transform(cells)["components"], dtype=float)
-        columns = {f"component_{n}": values for n, values in enumerate(components.T, 1)}
-        return _table(columns)
+        found = np.array(predictor.transform(cells)["components"][predictor.history :], ndmin=2)
+        lacking = np.full((len(cells.values) - len(found), found.shape[1]), np.nan)
+        components = np.concatenate([lacking, found]).T
+        return _table({f"component_{n}": values for n, values in enumerate(components, 1)})
+    columns: dict[str, NDArray[Any]] = {}
     answer, rows = predictor.answer(cells, level), len(cells.values)
     names = [column.name for column in predictor.targets]
     for place, suffix in enumerate([f"_{name}" for name in names] if len(names) > 1 else [""]):

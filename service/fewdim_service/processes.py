@@ -97,7 +97,7 @@ class Pool:
         self._idle = self._slots[::-1]
         self._vacancy = asyncio.Semaphore(size)
         self._memory = memory
-        self._closed = False
+        self.closed = False
 
     def start(self, count: int | None = None) -> None:
         """Have processes load their modules now, in the background."""
@@ -114,7 +114,7 @@ class Pool:
             await self._run(slot, function)
 
     def close(self) -> None:
-        self._closed = True
+        self.closed = True
         for slot in self._slots:
             slot.kill()
 
@@ -136,7 +136,7 @@ class Pool:
     async def _attempt(self, slot: Slot, function: Callable[..., T], *args: object) -> T:
         call = None
         try:
-            if self._closed:
+            if self.closed:
                 raise asyncio.CancelledError
             call = slot.submit(function, *args)
             while not (await asyncio.wait([call], timeout=0.25))[0]:
@@ -149,7 +149,7 @@ class Pool:
         finally:
             if call is None or call.cancel() or isinstance(call.exception(), BrokenProcessPool):
                 slot.kill()
-                if not self._closed:
+                if not self.closed:
                     slot.start()
-            if self._closed:  # Being shut down is no failure of the work.
+            if self.closed:  # Being shut down is no failure of the work.
                 raise asyncio.CancelledError

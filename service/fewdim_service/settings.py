@@ -53,6 +53,11 @@ class Settings(BaseSettings):
     def _absolute(cls, path: Path) -> Path:
         return path.expanduser().resolve()
 
+    @field_validator("api_key", "predict_key", mode="before")
+    @classmethod
+    def _blank_is_no_key(cls, key: object) -> object:
+        return key.strip() or None if isinstance(key, str) else key
+
     @field_validator("allowed_hosts", mode="before")
     @classmethod
     def _comma_separated(cls, hosts: object) -> object:

@@ -1,23 +1,19 @@
 """Rows and answers on the wire: JSON, Arrow, or any file that an upload could be."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import msgspec
 
 from fewdim.errors import InputError, LimitError
+from fewdim.inference.predictor import Predictor
 from fewdim.tables.options import Limits, ReadOptions
 from fewdim.tables.rows import RowReader
 from fewdim.tables.schema import Cells
 from fewdim_service.handlers.predictions import Answer
-
-if TYPE_CHECKING:
-    from fewdim.inference.predictor import Predictor
 
 JSON = b"application/json"
 ARROW = b"application/vnd.apache.arrow.stream"
@@ -47,7 +43,7 @@ class Body:
     limits: Limits
 
     @classmethod
-    def of(cls, content: bytes, media_type: bytes, options: ReadOptions, limits: Limits) -> Body:
+    def of(cls, content: bytes, media_type: bytes, options: ReadOptions, limits: Limits) -> "Body":
         """The content decides, since clients label carelessly."""
         if options is not NO_OPTIONS and options != NO_OPTIONS:
             return cls(content, "file", options, limits)

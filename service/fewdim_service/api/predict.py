@@ -40,6 +40,7 @@ class Prediction(BaseModel):
 
     model: str
     predictions: list[Label | list[float | None] | None]
+    targets: list[str] = Field([], description="Only with several targets: their order.")
     classes: list[Label] = Field([], description="Classification only.")
     probabilities: list[list[float | None] | None] = Field([], description="One for each class.")
     intervals: list[Any] = Field([], description="Regression only: `[low, high]` for each target.")

@@ -1,23 +1,17 @@
 """Loaded models, and which version each ref means. A hit touches neither database nor files."""
 
-from __future__ import annotations
-
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from cachetools import LRUCache
 
-import fewdim
 from fewdim.errors import ModelFileError
+from fewdim.inference.predictor import Predictor, load
 from fewdim_service.store import models
 from fewdim_service.store.database import Database, Record
 from fewdim_service.store.files import Files
-
-if TYPE_CHECKING:
-    from fewdim.inference.predictor import Predictor
 
 _WATCH_SECONDS = 0.2
 # A model's schema and report take room too, which `Predictor.nbytes` does not count.
@@ -31,7 +25,7 @@ class Version:
     file: str
 
     @classmethod
-    def of(cls, model: Record) -> Version:
+    def of(cls, model: Record) -> "Version":
         return cls(model.name, models.ref_of(model), model.file)
 
 
@@ -42,7 +36,7 @@ def predictor_cache(capacity: int) -> LRUCache[str, Predictor]:
 
 def load_version(files: Files, version: Version) -> Predictor:
     try:
-        return fewdim.load(files.read(version.file))
+        return load(files.read(version.file))
     except (ModelFileError, FileNotFoundError) as error:
         cause = error if isinstance(error, ModelFileError) else "Its file is missing."
         raise ModelFileError(f"The model {version.ref} cannot be loaded. {cause}") from error

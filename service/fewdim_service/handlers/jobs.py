@@ -12,7 +12,8 @@ from fewdim_service.handlers import side
 from fewdim_service.handlers.cache import ModelCache, Version
 from fewdim_service.handlers.requests import FitRequest, ScoringRequest, SweepRequest
 from fewdim_service.handlers.shapes import Job, JobPage, Paging
-from fewdim_service.jobs import queue
+from fewdim_service.jobs.order import Order
+from fewdim_service.jobs.queue import Queue
 from fewdim_service.processes import Pool
 from fewdim_service.settings import Settings
 from fewdim_service.store import datasets, jobs, models
@@ -35,7 +36,7 @@ class Jobs:
         database: Database,
         files: Files,
         pool: Pool,
-        queue: queue.Queue,
+        queue: Queue,
         cache: ModelCache,
     ) -> None:
         self._settings = settings
@@ -102,7 +103,7 @@ class Jobs:
                 await self._pool.run(side.export_cells, job.result["cells"], path, format)
             return path.open("rb")  # It stays readable after its name has gone.
 
-    async def _check(self, request: Request) -> queue.Job:
+    async def _check(self, request: Request) -> Order:
         dataset = await self._database.fetch(datasets.get, request.dataset)
         if isinstance(request, ScoringRequest):
             version = Version.of(await self._database.fetch(models.get, request.model))
@@ -114,7 +115,7 @@ class Jobs:
             model, model_file = request.name, ""
             await self._pool.run(side.check_plan, self._files, dataset.file, request)
         ceiling = self._settings.job_seconds
-        return queue.Job(
+        return Order(
             id=new_id(),
             kind=_KINDS[type(request)],
             dataset=dataset.id,
@@ -141,7 +142,7 @@ class Jobs:
             )
         return None
 
-    def _add(self, db: sa.Connection, job: queue.Job, request: Request, key: str | None) -> Record:
+    def _add(self, db: sa.Connection, job: Order, request: Request, key: str | None) -> Record:
         # Anything may have happened while the request was being checked.
         if earlier := self._admit(db, request, key):
             return earlier

@@ -1,20 +1,16 @@
 """Running a model on rows, wherever that holds up other requests least."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cachetools import cached
 
+from fewdim.inference.predictor import Predictor
 from fewdim_service import telemetry
 from fewdim_service.handlers.cache import ModelCache, Version, load_version, predictor_cache
 from fewdim_service.processes import Pool
 from fewdim_service.store.files import Files
-
-if TYPE_CHECKING:
-    from fewdim.inference.predictor import Predictor
 
 # Up to here, the work takes less time than handing it to a thread.
 _ON_THE_LOOP_BYTES = 32 * 1024
@@ -31,7 +27,7 @@ class Answer(NamedTuple):
 
 # A protocol's whole part: given the predictor and its ref, decode, predict and encode.
 # It must survive pickling.
-Work = Callable[["Predictor", str], Answer]
+Work = Callable[[Predictor, str], Answer]
 
 
 class Predictions:

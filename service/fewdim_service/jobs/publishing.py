@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from fewdim_service.jobs.queue import Job
+from fewdim_service.jobs.order import Order
 from fewdim_service.jobs.tasks import Finished
 from fewdim_service.store import jobs, models
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files, new_key
 
 
-def keep_file(files: Files, job: Job, finished: Finished) -> str | None:
+def keep_file(files: Files, job: Order, finished: Finished) -> str | None:
     """Move the outcome's file out of the job's scratch folder."""
     if finished.file is None:
         return None
@@ -18,7 +18,7 @@ def keep_file(files: Files, job: Job, finished: Finished) -> str | None:
     return key
 
 
-def publish(database: Database, files: Files, job: Job, done: Finished, file: str | None) -> None:
+def publish(database: Database, files: Files, job: Order, done: Finished, file: str | None) -> None:
     """Safe to call again when it is not known whether the last call committed."""
     with database.write() as db:
         if jobs.is_unfinished(db, job.id):
@@ -46,7 +46,7 @@ def publish(database: Database, files: Files, job: Job, done: Finished, file: st
         files.delete(file)
 
 
-def _with_requests(job: Job, sweep: dict[str, Any]) -> dict[str, Any]:
+def _with_requests(job: Order, sweep: dict[str, Any]) -> dict[str, Any]:
     """Make each cell's spec a whole body for POST /fits."""
     identity = {"name": job.model, "dataset": job.dataset}
     return sweep | {"cells": [cell | {"spec": identity | cell["spec"]} for cell in sweep["cells"]]}

@@ -1,11 +1,11 @@
 """Adding jobs and stopping them."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict
 
 import sqlalchemy as sa
 from dbos import DBOSClient
 
+from fewdim_service.jobs.order import Order
 from fewdim_service.store import jobs
 from fewdim_service.store.database import Database
 
@@ -13,35 +13,6 @@ APPLICATION = "fewdim"
 # DBOS resumes a workflow only under the version that began it. Change this only together with
 # the order or the results of the steps in workflows.py.
 WORKFLOW_VERSION = "1"
-
-# Long jobs wait in a queue of their own, so that they cannot keep a fit from starting.
-FITS, BATCHES, TASKS = "fits", "batches", "tasks"
-SCRATCH = "scratch"
-
-
-@dataclass(frozen=True)
-class Job:
-    """All that a worker needs to know. It is stored as plain data, which outlives this class."""
-
-    id: str
-    kind: jobs.Kind
-    dataset: str
-    dataset_file: str
-    seconds: float
-    # A fit's or a sweep's spec; for a scoring, `keep` and `level`.
-    spec: dict[str, Any]
-    # The name to publish under, or the ref of the model that scores.
-    model: str
-    model_file: str = ""
-
-    @property
-    def queue(self) -> str:
-        return FITS if self.kind == "fit" else BATCHES
-
-    @property
-    def scratch(self) -> str:
-        """The folder for its files until it ends."""
-        return f"{SCRATCH}/{self.id}"
 
 
 class Queue:
@@ -54,7 +25,7 @@ class Queue:
             retry_connection_errors=False,
         )
 
-    def add(self, db: sa.Connection, job: Job) -> None:
+    def add(self, db: sa.Connection, job: Order) -> None:
         """In the transaction that records the job, so that there is never one without the other."""
         self._client.enqueue_in_transaction(
             db,
@@ -67,12 +38,13 @@ class Queue:
             asdict(job),
         )
 
-    def stop(self, id: str, status: jobs.Status, error: str | None = None) -> None:
-        """End a job, unless it has ended, and have the workers drop what they are doing for it."""
+    def stop(self, id: str, status: jobs.Status, error: str | None = None) -> bool:
+        """End a job, and have the workers drop what they do for it. False if it had ended."""
         with self._database.write() as db:
             stopped = jobs.end(db, id, status, error=error)
         if stopped:
             self._client.cancel_workflow(id, cancel_children=True)
+        return stopped
 
     def forget(self, id: str) -> None:
         """Drop the checkpoints of a job that has ended."""

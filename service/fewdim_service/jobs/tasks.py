@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from cachetools import LRUCache
 
 from fewdim_service.errors import DATABASE_DOWN
-from fewdim_service.jobs.queue import Job
+from fewdim_service.jobs.order import Order
 from fewdim_service.settings import Settings
 from fewdim_service.store import jobs
 from fewdim_service.store.database import Database
@@ -52,7 +52,9 @@ def warm_up() -> None:
     warm_up()
 
 
-def advance(files: Files, job: Job, results: list[str]) -> tuple[Tasks, dict[str, Any]] | Finished:
+def advance(
+    files: Files, job: Order, results: list[str]
+) -> tuple[Tasks, dict[str, Any]] | Finished:
     """The next round with a summary of the work so far, or the outcome."""
     from fewdim.training.plans import Round
 
@@ -64,11 +66,11 @@ def advance(files: Files, job: Job, results: list[str]) -> tuple[Tasks, dict[str
     return Finished(step.result, file, step.description, step.metrics)
 
 
-def run(files: Files, job: Job, task: dict[str, Any]) -> str:
+def run(files: Files, job: Order, task: dict[str, Any]) -> str:
     return _save(files, job, _plan(files, job).run(task))
 
 
-def score(settings: Settings, files: Files, job: Job) -> Finished:
+def score(settings: Settings, files: Files, job: Order) -> Finished:
     from fewdim import load
     from fewdim.scoring import score_file
 
@@ -80,11 +82,10 @@ def score(settings: Settings, files: Files, job: Job) -> Finished:
     return Finished(result, key)
 
 
-def _plan(files: Files, job: Job) -> "Plan":
-    from fewdim.training.plans import make_plan
-
+def _plan(files: Files, job: Order) -> "Plan":
     from fewdim.spec import FitSpec, SweepSpec
     from fewdim.tables.table import Table
+    from fewdim.training.plans import make_plan
 
     if job.id not in _plans:
         with files.reading(job.dataset_file) as path:
@@ -94,12 +95,12 @@ def _plan(files: Files, job: Job) -> "Plan":
     return _plans[job.id][0]
 
 
-def _save(files: Files, job: Job, content: bytes) -> str:
+def _save(files: Files, job: Order, content: bytes) -> str:
     key = new_key(job.scratch)
     files.write(key, content)
     return key
 
 
-def _report(database: Database, job: Job, progress: float) -> None:
+def _report(database: Database, job: Order, progress: float) -> None:
     with suppress(*DATABASE_DOWN), database.write() as db:
         jobs.report(db, job.id, progress)

@@ -5,7 +5,8 @@ from collections import Counter
 
 from dbos import DBOS
 
-from fewdim_service.jobs.queue import SCRATCH, Queue
+from fewdim_service.jobs.order import SCRATCH
+from fewdim_service.jobs.queue import Queue
 from fewdim_service.logs import log
 from fewdim_service.store import jobs, workers
 from fewdim_service.store.database import Database

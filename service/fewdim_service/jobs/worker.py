@@ -11,7 +11,8 @@ from dbos import DBOS
 
 from fewdim_service.errors import DATABASE_DOWN
 from fewdim_service.jobs import tasks
-from fewdim_service.jobs.queue import APPLICATION, BATCHES, FITS, TASKS, WORKFLOW_VERSION, Queue
+from fewdim_service.jobs.order import BATCHES, FITS, TASKS
+from fewdim_service.jobs.queue import APPLICATION, WORKFLOW_VERSION, Queue
 from fewdim_service.jobs.upkeep import BEATS_UNTIL_LOST, Upkeep
 from fewdim_service.jobs.workflows import Workflows
 from fewdim_service.logs import log

@@ -15,9 +15,11 @@ from typing import Any, TypeVar
 from dbos import DBOS, SetEnqueueOptions
 from dbos import error as dbos_error
 
+from fewdim.errors import LimitError
 from fewdim_service.errors import DATABASE_DOWN, explain
 from fewdim_service.jobs import publishing, tasks
-from fewdim_service.jobs.queue import TASKS, Job, Queue
+from fewdim_service.jobs.order import TASKS, Order
+from fewdim_service.jobs.queue import Queue
 from fewdim_service.logs import fields, log
 from fewdim_service.processes import Pool
 from fewdim_service.settings import Settings
@@ -43,16 +45,16 @@ class Workflows:
         # DBOS registers plain functions only, not bound methods.
         @DBOS.workflow(name="job")
         async def job_workflow(job: dict[str, Any]) -> None:
-            await self._run_job(Job(**job))
+            await self._run_job(Order(**job))
 
         @DBOS.workflow(name="task")
         async def task_workflow(job: dict[str, Any], task: dict[str, Any]) -> str:
             _take_next_when_done(TASKS)
-            return await self._step(self._run_task, Job(**job), task)
+            return await self._step(self._run_task, Order(**job), task)
 
         self._task_workflow = task_workflow
 
-    async def _run_job(self, job: Job) -> None:
+    async def _run_job(self, job: Order) -> None:
         _take_next_when_done(job.queue)
         if not await self._write(jobs.start, job.id):
             return
@@ -63,16 +65,14 @@ class Workflows:
                 else:
                     await self._run_plan(job)
             except Exception as error:
-                if not (known := explain(error)):
-                    log.error("Job %s met a fault", job.id, exc_info=error)
-                await self._fail(job, str(known or "The job met a fault. See the worker's log."))
+                await self._fail(job, error)
 
-    async def _run_plan(self, job: Job) -> None:
+    async def _run_plan(self, job: Order) -> None:
         results: list[str] = []
         while round := await self._step(self._advance, job, results):
             results = results + await self._run_round(job, round)
 
-    async def _run_round(self, job: Job, round: tasks.Tasks) -> list[str]:
+    async def _run_round(self, job: Order, round: tasks.Tasks) -> list[str]:
         if len(round["tasks"]) == 1:  # There is nothing to share out, so skip the queue.
             return [await self._step(self._run_task, job, round["tasks"][0])]
         handles = []
@@ -92,7 +92,7 @@ class Workflows:
                 await self._write(jobs.report, job.id, round["start"] + share)
         return results
 
-    async def _advance(self, job: Job, results: list[str]) -> tasks.Tasks | None:
+    async def _advance(self, job: Order, results: list[str]) -> tasks.Tasks | None:
         step = await self._slots.run(tasks.advance, self._files, job, results)
         if isinstance(step, tasks.Finished):
             await self._publish(job, step)
@@ -101,34 +101,40 @@ class Workflows:
         goes_on = await self._write(jobs.report, job.id, round["start"], result=summary or None)
         return round if goes_on else None
 
-    async def _run_task(self, job: Job, task: dict[str, Any]) -> str:
+    async def _run_task(self, job: Order, task: dict[str, Any]) -> str:
         return await self._slots.run(tasks.run, self._files, job, task)
 
-    async def _score(self, job: Job) -> None:
+    async def _score(self, job: Order) -> None:
         await self._publish(
             job, await self._slots.run(tasks.score, self._settings, self._files, job)
         )
 
-    async def _publish(self, job: Job, finished: tasks.Finished) -> None:
+    async def _publish(self, job: Order, finished: tasks.Finished) -> None:
         file = await _persist(publishing.keep_file, self._files, job, finished)
         await _persist(publishing.publish, self._database, self._files, job, finished, file)
         log.info("Job %s is done", job.id, extra=fields(job=job.id, kind=job.kind))
 
-    async def _fail(self, job: Job, reason: str) -> None:
-        await _persist(self._queue.stop, job.id, "failed", reason)
-        log.info("Job %s failed", job.id, extra=fields(job=job.id, kind=job.kind))
+    async def _fail(self, job: Order, error: Exception) -> None:
+        if self._slots.closed:  # The worker is stopping, which is no failure of the job.
+            raise asyncio.CancelledError
+        known = explain(error)
+        reason = str(known or "The job met a fault. The worker's log has more, under the job's id.")
+        if await _persist(self._queue.stop, job.id, "failed", reason):
+            # A known error may quote the user's data, which has no place in a log.
+            facts = fields(job=job.id, kind=job.kind)
+            log.warning("Job %s failed", job.id, exc_info=None if known else error, extra=facts)
 
     @contextmanager
-    def _time_limit(self, job: Job) -> Iterator[None]:
+    def _time_limit(self, job: Order) -> Iterator[None]:
         """The clock starts afresh when a job resumes: time spent shut down is not its fault."""
 
         async def expire() -> None:
             await asyncio.sleep(job.seconds)
-            await self._fail(
-                job,
+            late = LimitError(
                 f"The job passed its time limit of {job.seconds:g} seconds. Ask for less work, "
-                "or raise time_limit (the server's ceiling is FEWDIM_JOB_SECONDS).",
+                "or raise time_limit (the server's ceiling is FEWDIM_JOB_SECONDS)."
             )
+            await self._fail(job, late)
 
         timer = asyncio.create_task(expire(), context=contextvars.Context())
         try:

@@ -84,4 +84,4 @@ def _password(credentials: bytes) -> bytes:
 
 
 def _bytes(key: SecretStr | None) -> bytes:
-    return key.get_secret_value().strip().encode() if key else b""
+    return key.get_secret_value().encode() if key else b""

@@ -1,0 +1,35 @@
+"""A job as it travels from the API to a worker's slots."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fewdim_service.store import jobs
+
+# Long jobs wait in a queue of their own, so that they cannot keep a fit from starting.
+FITS, BATCHES, TASKS = "fits", "batches", "tasks"
+SCRATCH = "scratch"
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that a worker needs to know. It is stored as plain data, which outlives this class."""
+
+    id: str
+    kind: jobs.Kind
+    dataset: str
+    dataset_file: str
+    seconds: float
+    # A fit's or a sweep's spec; for a scoring, `keep` and `level`.
+    spec: dict[str, Any]
+    # The name to publish under, or the ref of the model that scores.
+    model: str
+    model_file: str = ""
+
+    @property
+    def queue(self) -> str:
+        return FITS if self.kind == "fit" else BATCHES
+
+    @property
+    def scratch(self) -> str:
+        """The folder for its files until it ends."""
+        return f"{SCRATCH}/{self.id}"
