@@ -1,0 +1,28 @@
+"""Small, fast, honestly scored models for tables with many correlated columns.
+
+Names are imported on first use, so that loading a model does not load the fitting code.
+"""
+
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fewdim.inference.predictor import Predictor, load
+    from fewdim.training.plans import fit, sweep
+
+__version__ = version("fewdim")
+__all__ = ["Predictor", "fit", "load", "sweep"]
+
+_HOMES = {
+    "Predictor": "inference.predictor",
+    "load": "inference.predictor",
+    "fit": "training.plans",
+    "sweep": "training.plans",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fewdim' has no attribute {name!r}")
+    return getattr(import_module(f"fewdim.{_HOMES[name]}"), name)

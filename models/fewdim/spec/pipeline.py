@@ -45,6 +45,17 @@ class Pipeline(Settings):
     network: Network
     target_transform: TargetTransform = "none"
 
+    @property
+    def name(self) -> str:
+        """Such as "snv + pca 10 + bpnn 32x32"."""
+        reducer, network = self.reducer, self.network
+        steps: list[str] = [step.type for step in self.preprocess]
+        if reducer.type != "none":
+            steps.append(f"{reducer.type} {reducer.components}")
+        sizes = (network.units,) if network.type == "rbf" else getattr(network, "hidden", None)
+        steps.append(f"{network.type} {'x'.join(map(str, sizes or ()))}".strip())
+        return " + ".join(steps + ["log1p"] * (self.target_transform == "log1p"))
+
 
 class WeightedPipeline(Pipeline):
     weight: float = Field(gt=0, lt=1)

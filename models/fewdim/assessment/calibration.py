@@ -1,0 +1,64 @@
+"""Fits the blocks that say how far to trust an answer, on rows that the model did not train on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fewdim.arrays import Flags, Floats
+from fewdim.inference.blocks import Classes, Intervals
+from fewdim.networks.base import Examples, sharpness
+
+MAX_SCORES = 1999
+ROWS_PER_KNOT = 80
+MAX_KNOTS = 12
+
+
+def calibrate_classes(classes: Classes, held: Examples, threshold: float | str | None) -> Classes:
+    """`held` has the out-of-fold probabilities as its inputs."""
+    found = sharpness(np.log(held.inputs + 1e-15), held)
+    # Few rows are weak evidence against a network's own probabilities, unless they are too bold.
+    trust = 1.0 if found < 1 else len(held) / (len(held) + 50)
+    classes = replace(classes, sharpness=min(found**trust, 10.0))
+    if isinstance(threshold, str):
+        chances = classes.calibrate(held.inputs)[:, classes.positive]
+        threshold = best_threshold(chances, held.targets[:, classes.positive] == 1, threshold)
+    return replace(classes, threshold=threshold)
+
+
+def best_threshold(chances: Floats, actual: Flags, measure: str) -> float:
+    order = np.argsort(-chances)
+    chances, hits = chances[order], np.cumsum(actual[order])
+    called, positives = np.arange(1, len(hits) + 1), max(hits[-1], 1)
+    if measure == "balanced_accuracy":
+        scores = hits / positives - (called - hits) / max(len(hits) - positives, 1)
+    else:
+        scores = hits / (called + positives * {"f1": 1, "f2": 4}[measure])
+    below = np.append(chances[1:], 0.0)
+    best = np.where(chances > below, scores, -np.inf).argmax()
+    return float((chances[best] + below[best]) / 2)
+
+
+def fit_intervals(predictions: Floats, actual: Floats, floor: Floats, level: float) -> Intervals:
+    """A skewed target errs more where it is large, so residuals are scaled by their neighbours'."""
+    misses, order = np.abs(actual - predictions), np.argsort(predictions, axis=0)
+    bins = np.array_split(order, np.clip(len(order) // ROWS_PER_KNOT, 1, MAX_KNOTS))
+    knots = np.array([np.take_along_axis(predictions, rows, 0).mean(axis=0) for rows in bins])
+    spreads = np.array([_typical(np.take_along_axis(misses, rows, 0)) for rows in bins])
+    # Each bin leans a little on the whole, so that a lucky one is not trusted outright.
+    lean = 20 / (20 + len(bins[0]))
+    spreads = (spreads + 1e-300) ** (1 - lean) * (_typical(misses) + 1e-300) ** lean
+    spreads = np.maximum(spreads, 1e-3 * _typical(misses))
+    intervals = Intervals(level, knots, spreads, misses, floor, np.zeros_like(floor))
+    return replace(intervals, scores=thinned(misses / intervals.spread(predictions)))
+
+
+def _typical(misses: Floats) -> Floats:
+    """Near the quantile that intervals use, but steadier."""
+    return np.asarray(np.quantile(misses, [0.7, 0.8, 0.9], axis=0).mean(axis=0))
+
+
+def thinned(scores: Floats) -> Floats:
+    """Sorted, and at most MAX_SCORES of them with the same quantiles."""
+    if len(scores) <= MAX_SCORES:
+        return np.sort(scores, axis=0)
+    return np.asarray(np.quantile(scores, np.arange(1, MAX_SCORES + 1) / (MAX_SCORES + 1), axis=0))

@@ -1,0 +1,50 @@
+"""Scores a fitted model on new labelled rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fewdim.arrays import Ints, Plain
+from fewdim.assessment.confidence import confidence
+from fewdim.assessment.drift import drift
+from fewdim.assessment.metrics import Scored, by_threshold, by_time, score
+from fewdim.errors import InputError
+from fewdim.inference.predictor import Predictor
+from fewdim.tables.encoding import LARGEST
+from fewdim.tables.schema import Cells
+
+
+def evaluate(predictor: Predictor, cells: Cells) -> Plain:
+    """`cells` are read by `predictor.labelled`. The rows are taken to be in time order."""
+    model = predictor.model
+    scored, rows = score_rows(predictor, cells)
+    assert model.reference
+    return {
+        **score(model, scored),
+        "skipped_rows": len(cells.values) - len(rows),
+        "confidence": confidence(scored, np.arange(len(rows)) * 200 // len(rows)),
+        **by_threshold(model, scored),
+        "blocks": by_time(model, scored, rows),
+        "drift": drift(model.reference, cells.values[:, : len(model.inputs)], model.inputs),
+    }
+
+
+def score_rows(predictor: Predictor, cells: Cells) -> tuple[Scored, Ints]:
+    """The answers for the rows that have a label and enough history, and those rows' numbers."""
+    model = predictor.model
+    if not model.members:
+        raise InputError("This model was fitted with no target, so it has nothing to score.")
+    values, labels = np.hsplit(cells.values, [len(model.inputs)])
+    known = ~np.isnan(labels[predictor.history :]).any(axis=1)
+    if not known.any():
+        names = ", ".join(repr(target.name) for target in model.targets)
+        after = f" after the first {predictor.history}" if predictor.history else ""
+        raise InputError(f"No row{after} has a value for {names}. Send labelled rows.")
+    rows = np.flatnonzero(known) + predictor.history
+    features, actual = model.window(values)[known], labels[rows].clip(-LARGEST, LARGEST)
+    if model.classes:
+        index = model.classes.index(actual[:, 0])
+        actual = np.eye(max(index.max() + 1, len(model.classes.labels)))[index]
+    encoded = model.encoder(features)
+    scored = Scored.by(model, encoded, actual)
+    return replace(scored, unusual=model.unusual(features, encoded)), rows

@@ -1,0 +1,57 @@
+"""Moves a regression model's level and interval width to where a few fresh labels put them."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+
+from fewdim.assessment.evaluation import score_rows
+from fewdim.assessment.metrics import Scored, score
+from fewdim.errors import InputError
+from fewdim.inference.file import write_model
+from fewdim.inference.predictor import Predictor
+from fewdim.tables.schema import Cells
+from fewdim.training.plan import Outcome
+
+MIN_ROWS = 3
+# The old width counts as this many rows beside the new ones.
+OLD_WIDTH_ROWS = 2
+
+
+def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
+    model, old = predictor.model, predictor.model.intervals
+    if old is None:
+        raise InputError("Only a regression model can be recalibrated. Fit this one again.")
+    before, _ = score_rows(predictor, cells)
+    misses, count = before.actual - before.outputs, len(before.actual)
+    if count < MIN_ROWS:
+        raise InputError(f"Recalibration needs {MIN_ROWS} labelled rows or more, not {count}.")
+
+    # A mean miss no larger than its own standard error is noise, and would only do harm.
+    mean, doubt = misses.mean(axis=0), misses.var(axis=0, ddof=1) / count
+    trust = (1 - doubt / (mean**2 + 1e-300)).clip(0)
+    shift = trust * mean
+    # Each row is judged by the shift that the other rows would have given.
+    unseen = before.outputs + trust * (count * mean - misses) / (count - 1)
+    scores = np.abs(before.actual - unseen) / old.spread(before.outputs)
+    share = min(1.0, (count + 1) * old.level / count)
+    needed = np.quantile(scores, share, axis=0) / (old.quantile(old.level) + 1e-300)
+    widening = np.maximum(needed, 0.1) ** (count / (count + OLD_WIDTH_ROWS))
+    new = replace(
+        old, offset=old.offset + shift, knots=old.knots + shift, spreads=old.spreads * widening
+    )
+
+    model = replace(model, intervals=new)
+    result = {
+        "rows": count,
+        "offset": shift.tolist(),
+        "widening": widening.tolist(),
+        "before": score(model, before),
+        "after": score(model, Scored.of(model, unseen, before.actual)),
+    }
+    note = f"Recalibrated on {count:,} rows. The test scores are from before any recalibration."
+    notes = [each for each in predictor.description["notes"] if not each.startswith("Recalibrated")]
+    description = predictor.description | {"notes": [*notes, note]}
+    metrics = predictor.metrics | {"recalibration": result}
+    model = replace(model, description=json.dumps(description), metrics=json.dumps(metrics))
+    return Outcome(result, write_model(model), description, metrics)

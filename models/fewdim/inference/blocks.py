@@ -1,0 +1,112 @@
+"""What turns the members' sum into an answer, and says how far it can be trusted."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fewdim.arrays import Flags, Floats, Ints
+from fewdim.errors import InputError
+from fewdim.inference.operations import Scale, in_blocks
+from fewdim.tables.schema import Label
+
+
+@dataclass(eq=False)
+class Classes:
+    labels: list[Label]
+    cells: Floats  # each label as the target column reads it, ascending
+    sharpness: float = 1.0  # calibrates: probabilities are raised to this power
+    positive: int | None = None
+    threshold: float | None = None
+
+    def calibrate(self, raw: Floats) -> Floats:
+        powers = (raw + 1e-15) ** self.sharpness
+        probabilities: Floats = powers / np.add.reduce(powers, axis=1, keepdims=True)
+        return probabilities
+
+    def choose(self, probabilities: Floats) -> Ints:
+        if self.threshold is not None:
+            probabilities = probabilities.copy()
+            reached = probabilities[:, self.positive] >= self.threshold
+            probabilities[:, self.positive] = np.where(reached, 2.0, -1.0)
+        chosen: Ints = probabilities.argmax(axis=1)
+        return chosen
+
+    def index(self, cells: Floats) -> Ints:
+        """Each cell's class; one past the last for a label that the model does not have."""
+        places = np.searchsorted(self.cells, cells).clip(max=len(self.cells) - 1)
+        return np.where(self.cells[places] == cells, places, len(self.cells))
+
+
+@dataclass(eq=False)
+class Intervals:
+    """Conformal intervals whose width follows the prediction. The last axis is the target."""
+
+    level: float
+    knots: Floats  # predictions, ascending
+    spreads: Floats  # the typical size of a residual at each knot
+    scores: Floats  # held-out residuals over their spreads, ascending
+    floor: Floats  # 0 for a target that was never negative, else -inf
+    offset: Floats  # what recalibration adds to every prediction
+
+    def spread(self, predictions: Floats) -> Floats:
+        curves = zip(predictions.T, self.knots.T, self.spreads.T, strict=True)
+        return np.array([np.interp(*curve) for curve in curves]).T
+
+    def quantile(self, level: float) -> Floats:
+        if not 0 < level < 1:
+            raise InputError(f"The level must lie between 0 and 1, such as 0.9, not {level}.")
+        count = len(self.scores)
+        rank = math.ceil((count + 1) * level - 1e-9)
+        if rank <= count:
+            return np.asarray(self.scores[max(rank, 1) - 1])
+        # Further out than any residual seen, the tail is taken to be exponential.
+        return np.asarray(self.scores[-1] * (math.log(1 - level) / -math.log(count + 1)))
+
+    def __call__(self, predictions: Floats, level: float | None = None) -> Floats:
+        """(rows, targets, 2): the low and high ends."""
+        half = self.spread(predictions) * self.quantile(self.level if level is None else level)
+        ends = np.empty((*predictions.shape, 2))
+        np.maximum(predictions - half, np.minimum(self.floor, predictions), out=ends[..., 0])
+        np.add(predictions, half, out=ends[..., 1])
+        return ends
+
+
+@dataclass(eq=False)
+class Monitor:
+    """Flags rows unlike the training data: by Hotelling's T2 inside its own principal components,
+    and by the squared residual outside them."""
+
+    scale: Scale  # of the leading encoded columns, which it watches
+    axes: Floats  # (columns, components)
+    variances: Floats
+    limits: Floats  # of T2 and of the residual
+    most_missing: float  # the share of a row's cells that may be missing
+
+    @cached_property
+    def _shares(self) -> Floats:
+        """From the squares of a row and its components to both statistics over their limits."""
+        columns, kept = self.axes.shape
+        inside = np.concatenate([np.zeros(columns), 1 / self.variances])
+        outside = np.concatenate([np.ones(columns), -np.ones(kept)])
+        return np.column_stack([inside, outside]) / self.limits
+
+    def excess(self, encoded: Floats) -> Floats:
+        """(rows, 2): T2 and the residual, each as a multiple of its limit."""
+        x = self.scale(encoded[:, : len(self.axes)])
+        both = np.concatenate([x, x @ self.axes], axis=1)
+        both *= both
+        return both @ self._shares
+
+    def __call__(self, encoded: Floats) -> Flags:
+        excess = in_blocks(self.excess, encoded)
+        return np.maximum(excess[:, 0], excess[:, 1]) > 1
+
+    def blame(self, encoded: Floats) -> Floats:
+        """For each column, how far the excess would fall if that column alone were put right."""
+        x = self.scale(encoded[:, : len(self.axes)])
+        gains = 1 / (self.variances * self.limits[0]) - 1 / self.limits[1]
+        pull = (x @ self.axes * gains) @ self.axes.T + x / self.limits[1]
+        falls: Floats = pull**2 / (self.axes**2 @ gains + 1 / self.limits[1])
+        return falls

@@ -1,0 +1,105 @@
+"""Runs weighted members in as few NumPy calls as their shapes allow."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from fewdim.arrays import Floats
+from fewdim.inference.operations import Affine, Filter, Operation, RowScale, Scale, in_blocks, run
+
+
+@dataclass(eq=False)
+class Member:
+    weight: float
+    operations: list[Operation]
+
+
+class Ensemble:
+    """The weighted sum of members. Those of one shape, such as fold models, run stacked."""
+
+    def __init__(self, members: Sequence[Member]) -> None:
+        alike: dict[Hashable, list[Member]] = defaultdict(list)
+        for member in members:
+            operations = fold(member.operations)
+            alike[tuple(map(_shape, operations))].append(Member(member.weight, operations))
+        self._stacks = [_stack(group) for group in alike.values()]
+        self._block = max(64, 512 // max(map(len, alike.values())))
+
+    def __call__(self, encoded: Floats) -> Floats:
+        return in_blocks(self._sum, encoded, self._block)
+
+    def _sum(self, encoded: Floats) -> Floats:
+        total: Any = None
+        for weights, operations in self._stacks:
+            part = run(operations, encoded)
+            if part.ndim == 3:
+                part = (weights @ part.reshape(len(part), -1)).reshape(part.shape[1:])
+            elif len(self._stacks) > 1:
+                part = part * weights[0]
+            total = part if total is None else total + part
+        result: Floats = total
+        return result
+
+
+def fold(operations: Iterable[Operation]) -> list[Operation]:
+    """The same function in float64, with consecutive affine steps multiplied out."""
+    folded: list[Operation] = []
+    for operation in map(_widened, operations):
+        merged = _merge(folded[-1], operation) if folded else None
+        if merged is None:
+            folded.append(operation)
+        else:
+            folded[-1] = merged
+    return folded
+
+
+def _merge(first: Operation, second: Operation) -> Operation | None:
+    match first, second:
+        case (Scale() | Affine(), Scale()):
+            return replace(first, weight=first.weight * second.weight, bias=second(first.bias))
+        case Scale(), Affine():
+            return Affine(first.weight.T * second.weight, second(first.bias))
+        case Affine(), Affine():
+            # Thousands of columns through a few components are cheaper as two products.
+            size = len(first.weight) * second.weight.shape[1]
+            if size <= max(4096, first.weight.size + second.weight.size):
+                return Affine(first.weight @ second.weight, second(first.bias))
+    return None
+
+
+def _parts(operation: Operation) -> dict[str, Any]:
+    return {field.name: getattr(operation, field.name) for field in fields(operation)}
+
+
+def _widened(operation: Operation) -> Operation:
+    narrow = {
+        name: part.astype(np.float64)
+        for name, part in _parts(operation).items()
+        if isinstance(part, np.ndarray) and part.dtype == np.float32
+    }
+    return replace(operation, **narrow)  # type: ignore[arg-type]
+
+
+def _shape(operation: Operation) -> Hashable:
+    parts = _parts(operation).values()
+    if isinstance(operation, RowScale | Filter):
+        # These learn nothing and come first, so a stack runs them once for all its members.
+        return tuple(part.tobytes() for part in parts)
+    return type(operation), *(getattr(part, "shape", part) for part in parts)
+
+
+def _stack(members: Sequence[Member]) -> tuple[Floats, list[Operation]]:
+    operations = []
+    for step in zip(*(member.operations for member in members), strict=True):
+        stacked: dict[str, Any] = {
+            name: np.stack([getattr(operation, name) for operation in step])
+            for name, part in _parts(step[0]).items()
+            if isinstance(part, np.ndarray)
+            and len(step) > 1
+            and not isinstance(step[0], RowScale | Filter)
+        }
+        operations.append(replace(step[0], **stacked))
+    return np.array([member.weight for member in members]), operations

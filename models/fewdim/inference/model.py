@@ -1,0 +1,61 @@
+"""The one shape of every fitted model."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from fewdim.arrays import Flags, Floats
+from fewdim.inference.blocks import Classes, Intervals, Monitor
+from fewdim.inference.ensemble import Ensemble, Member
+from fewdim.inference.operations import Operation
+from fewdim.tables.encoding import Encoder, Window, is_tame
+from fewdim.tables.schema import Column
+
+
+@dataclass(eq=False)
+class Reference:
+    """How the training rows were spread over bins, column by column, for measuring drift."""
+
+    edges: Floats  # (edges, inputs)
+    shares: Floats  # (bins, inputs)
+    rows: int
+
+
+@dataclass(eq=False)
+class Model:
+    inputs: list[Column]
+    targets: list[Column]
+    window: Window
+    encoder: Encoder
+    # No members: the model only transforms.
+    members: list[Member] = field(default_factory=list)
+    # From the encoded row to the main pipeline's components.
+    reducer: list[Operation] = field(default_factory=list)
+    classes: Classes | None = None
+    intervals: Intervals | None = None
+    monitor: Monitor | None = None
+    reference: Reference | None = None
+    # For plots, some test rows' `actual` targets, `outputs` and perhaps `intervals`.
+    tested: dict[str, Floats] = field(default_factory=dict)
+    # JSON, which serving never needs to parse.
+    description: str = "{}"
+    metrics: str = "{}"
+
+    @cached_property
+    def ensemble(self) -> Ensemble:
+        return Ensemble(self.members)
+
+    def outputs(self, encoded: Floats) -> Floats:
+        """Calibrated probabilities, or predictions in the targets' units."""
+        raw = self.ensemble(encoded)
+        if self.classes:
+            return self.classes.calibrate(raw)
+        return raw + self.intervals.offset if self.intervals else raw
+
+    def unusual(self, features: Floats, encoded: Floats) -> Flags:
+        assert self.monitor
+        flags = self.monitor(encoded)
+        if not is_tame(features):
+            flags |= np.isnan(features).mean(axis=1) > self.monitor.most_missing
+        return flags

@@ -1,0 +1,180 @@
+"""The steps that every fitted pipeline is made of.
+
+An operation maps (rows, inputs) to (rows, outputs). Its vectors are stored as (1, n), so that the
+arrays of several members can be stacked along a new first axis and run in one call.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fewdim.arrays import Floats, Ints
+
+CLIP = 3.0
+
+
+def softmax(x: Floats) -> Floats:
+    return _normalise(np.exp(x - np.maximum.reduce(x, axis=-1, keepdims=True)))
+
+
+def _normalise(x: Floats) -> Floats:
+    shares: Floats = x / np.add.reduce(x, axis=-1, keepdims=True)
+    return shares
+
+
+def _sigmoid(x: Floats) -> Floats:
+    return 1.0 / (1.0 + np.exp(np.minimum(-x, 700.0)))
+
+
+ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
+    "relu": lambda x: np.maximum(x, 0.0),
+    "silu": lambda x: x * _sigmoid(x),
+    "tanh": np.tanh,
+    "sigmoid": _sigmoid,
+    "softmax": softmax,
+    "normalise": _normalise,
+    "expm1": lambda x: np.expm1(np.minimum(x, 300.0)),
+    # Nearly the identity around 0, and never beyond CLIP.
+    "clip": lambda x: x / np.sqrt(1.0 + x * x * CLIP**-2),
+}
+
+
+@dataclass(eq=False)
+class Activation:
+    name: str
+
+    def __call__(self, x: Floats) -> Floats:
+        return ACTIVATIONS[self.name](x)
+
+
+@dataclass(eq=False)
+class Affine:
+    weight: Floats  # (inputs, outputs)
+    bias: Floats  # (1, outputs)
+
+    def __call__(self, x: Floats) -> Floats:
+        y = x @ self.weight
+        y += self.bias
+        return y
+
+
+@dataclass(eq=False)
+class Scale:
+    """An affine step that treats each column alone, so that wide rows need no square matrix."""
+
+    weight: Floats  # (1, inputs)
+    bias: Floats  # (1, inputs)
+
+    @classmethod
+    def standardising(cls, centre: Floats, spread: Floats) -> "Scale":
+        return cls(1 / spread[None], -(centre / spread)[None])
+
+    def inverse(self) -> "Scale":
+        return Scale(1 / self.weight, -self.bias / self.weight)
+
+    def __call__(self, x: Floats) -> Floats:
+        y = x * self.weight
+        y += self.bias
+        return y
+
+
+@dataclass(eq=False)
+class Embedding:
+    """Turns each clipped input into a few piecewise linear curves, with evenly spaced knots."""
+
+    knots: Floats  # (inputs, knots, curves): each curve's value at each knot
+
+    @cached_property
+    def _lookup(self) -> tuple[Ints, Floats, Floats]:
+        *members, inputs, knots, curves = self.knots.shape
+        values = self.knots.reshape(-1, curves)
+        first = np.arange(0, len(values), knots).reshape(*members, 1, inputs)
+        return first, values, np.diff(values, axis=0, append=0)
+
+    def __call__(self, x: Floats) -> Floats:
+        first, values, rises = self._lookup
+        pieces = self.knots.shape[-2] - 1
+        position = (x + CLIP) * (pieces / (2 * CLIP))
+        piece = np.minimum(position.astype(np.intp), pieces - 1)
+        at = first + piece
+        y: Floats = values.take(at, 0) + rises.take(at, 0) * (position - piece)[..., None]
+        return y.reshape(*y.shape[:-2], y.shape[-2] * y.shape[-1])
+
+
+@dataclass(eq=False)
+class Mixture:
+    """The extended normalised RBF: Gaussian gates share each row among local linear experts.
+
+    A gate's logarithm, -(x - m)' P (x - m) / 2, is kept expanded as offset + x' P m - x' P x / 2.
+    """
+
+    offset: Floats  # (1, units)
+    linear: Floats  # (inputs, units)
+    quadratic: Floats  # (inputs, units): diagonals of P; or (inputs, units * inputs): roots of P
+    full: bool
+    slopes: Floats  # (inputs, units * outputs), or no rows at all for constant experts
+    levels: Floats  # (units, outputs)
+
+    def gates(self, x: Floats) -> Floats:
+        if self.full:
+            roots = x @ self.quadratic
+            roots = roots.reshape(*roots.shape[:-1], self.offset.shape[-1], x.shape[-1])
+            squares = np.einsum("...i,...i->...", roots, roots)
+        else:
+            squares = (x * x) @ self.quadratic
+        return softmax(self.offset + x @ self.linear - 0.5 * squares)
+
+    def __call__(self, x: Floats) -> Floats:
+        gates = self.gates(x)
+        y = gates @ self.levels
+        if self.slopes.size:
+            experts = (x @ self.slopes).reshape(*gates.shape, self.levels.shape[-1])
+            y += np.einsum("...u,...uo->...o", gates, experts)
+        return y
+
+
+@dataclass(eq=False)
+class RowScale:
+    """Standard normal variate scaling of a block of columns."""
+
+    columns: Ints
+
+    def __call__(self, x: Floats) -> Floats:
+        block = x[:, self.columns]
+        block -= block.mean(axis=1, keepdims=True)
+        y = x.copy()
+        y[:, self.columns] = block / np.sqrt((block * block).mean(axis=1, keepdims=True) + 1e-60)
+        return y
+
+
+@dataclass(eq=False)
+class Filter:
+    """Replaces each column of a block by a weighted sum of its neighbours."""
+
+    columns: Ints  # (block,)
+    neighbours: Ints  # (window, block)
+    taps: Floats  # (window, block)
+
+    def __call__(self, x: Floats) -> Floats:
+        y = x.copy()
+        pairs = zip(self.neighbours, self.taps, strict=True)
+        y[:, self.columns] = sum(x.take(neighbour, 1) * tap for neighbour, tap in pairs)
+        return y
+
+
+Operation = Activation | Affine | Scale | Embedding | Mixture | RowScale | Filter
+
+
+def run(operations: Iterable[Operation], x: Floats) -> Floats:
+    for operation in operations:
+        x = operation(x)
+    return x
+
+
+def in_blocks(function: Callable[[Floats], Floats], x: Floats, rows: int = 512) -> Floats:
+    """Applies a row-wise function a block at a time, which keeps its temporaries in the cache."""
+    if len(x) <= rows:
+        return function(x)
+    return np.concatenate([function(x[start : start + rows]) for start in range(0, len(x), rows)])

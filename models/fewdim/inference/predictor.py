@@ -1,0 +1,136 @@
+"""The one predictor behind every interface."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewdim.arrays import Flags, Floats, Plain
+from fewdim.errors import InputError
+from fewdim.inference.ensemble import Ensemble, Member
+from fewdim.inference.file import read_model, write_model
+from fewdim.inference.model import Model
+from fewdim.tables.rows import RowReader
+from fewdim.tables.schema import Cells, RowWarning
+
+MAX_EXPLAINED_ROWS = 100
+
+
+def load(source: str | PathLike[str] | bytes) -> "Predictor":
+    """Opens a model file, given as a path or as bytes. It needs no service and runs no code."""
+    return Predictor(source if isinstance(source, bytes) else Path(source).read_bytes())
+
+
+class Predictor:
+    """`rows` may be records, lists named by `columns`, a mapping of columns, or a data frame."""
+
+    def __init__(self, file: bytes) -> None:
+        self.model: Model = read_model(file)
+        self.inputs, self.targets = self.model.inputs, self.model.targets
+        self.labelled = [*self.inputs, *self.targets]
+        self.reader = RowReader(self.inputs)
+        self.history = self.model.window.history
+        self.nbytes = 3 * len(file)  # The stored arrays, and their folded copies in float64.
+        self._labels = np.array(self.model.classes.labels if self.model.classes else [], object)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        Path(path).write_bytes(write_model(self.model))
+
+    @cached_property
+    def description(self) -> Plain:
+        return dict(json.loads(self.model.description))
+
+    @cached_property
+    def metrics(self) -> Plain:
+        return dict(json.loads(self.model.metrics))
+
+    def predict(
+        self, rows: Any, columns: Sequence[str] | None = None, *, level: float | None = None
+    ) -> Plain:
+        """The answer by column, as lists. A row that lacks history has None in each of them."""
+        cells = self.reader.read(rows, columns)
+        answer = self._answer(cells, level)
+        lacking = [None] * min(self.history, len(cells.values))
+        for name, part in answer.items():
+            if isinstance(part, np.ndarray):
+                answer[name] = lacking + part.tolist() if lacking else part.tolist()
+        return answer
+
+    def answer(self, cells: Cells, level: float | None = None) -> Plain:
+        """The same with arrays. A row that lacks history has NaN, None or False."""
+        answer = self._answer(cells, level)
+        lacking = min(self.history, len(cells.values))
+        for name, part in answer.items() if lacking else ():
+            if isinstance(part, np.ndarray):
+                blank = {"f": np.nan, "b": False, "O": None}[part.dtype.kind]
+                padding = np.full((lacking, *part.shape[1:]), blank, part.dtype)
+                answer[name] = np.concatenate([padding, part])
+        return answer
+
+    def transform(self, rows: Any, columns: Sequence[str] | None = None) -> Plain:
+        cells = self.reader.read(rows, columns)
+        components = self._reducer(self.model.encoder(self.model.window(cells.values))).tolist()
+        lacking = [None] * (len(cells.values) - len(components))
+        return {"components": lacking + components, "warnings": self._cell_warnings(cells)}
+
+    @cached_property
+    def _reducer(self) -> Ensemble:
+        return Ensemble([Member(1.0, self.model.reducer)])
+
+    def _answer(self, cells: Cells, level: float | None) -> Plain:
+        model = self.model
+        if not model.members:
+            raise InputError("This model was fitted with no target, so it can only transform.")
+        features = model.window(cells.values)
+        encoded = model.encoder(features)
+        outputs = model.outputs(encoded)
+        answer: Plain
+        if model.classes:
+            answer = {
+                "predictions": self._labels[model.classes.choose(outputs)],
+                "classes": model.classes.labels,
+                "probabilities": outputs,
+            }
+        else:
+            assert model.intervals
+            intervals = model.intervals(outputs, level)
+            if len(self.targets) == 1:
+                answer = {"predictions": outputs[:, 0], "intervals": intervals[:, 0]}
+            else:
+                names = [target.name for target in self.targets]
+                answer = {"predictions": outputs, "targets": names, "intervals": intervals}
+        unusual = answer["unusual"] = model.unusual(features, encoded)
+        answer["warnings"] = self._cell_warnings(cells)
+        if np.count_nonzero(unusual):
+            answer["warnings"] += self._explain(unusual, encoded)
+        return answer
+
+    def _cell_warnings(self, cells: Cells) -> list[RowWarning]:
+        if not self.history:
+            return list(cells.warnings)
+        rows, places = len(cells.values), {c.name: place for place, c in enumerate(self.inputs)}
+        uses = self.model.window.uses
+        warnings = [w for w in cells.warnings if uses(w["row"], places[w["column"]], rows)]
+        if 0 < rows <= self.history:
+            message = f"The model looks {self.history} rows back. Send more consecutive rows."
+            deepest = self.inputs[self.model.window.sources[self.model.window.lags.argmax()]]
+            warnings.append({"row": rows - 1, "column": deepest.name, "message": message})
+        return warnings
+
+    def _explain(self, unusual: Flags, encoded: Floats) -> list[RowWarning]:
+        model, rows = self.model, np.flatnonzero(unusual)[:MAX_EXPLAINED_ROWS]
+        assert model.monitor
+        rows = rows[model.monitor(encoded[rows])]  # Missing cells have their own warnings.
+        sources = model.window.sources[model.encoder.features]
+        warnings: list[RowWarning] = []
+        for row, blame in zip(rows.tolist(), model.monitor.blame(encoded[rows]), strict=True):
+            worst = np.argsort(-blame)[:3]
+            guilty = sources[worst[blame[worst] >= blame[worst[0]] / 2]].tolist()
+            names = list(dict.fromkeys(self.inputs[source].name for source in guilty))
+            message = f"The row is unlike the training data, mainly in {', '.join(names)}."
+            warnings.append({"row": row + self.history, "column": names[0], "message": message})
+        return warnings

@@ -1,0 +1,111 @@
+"""The default back-propagation network.
+
+Robust scaling, a soft clip and a learned scale per input follow Holzmueller, Grinsztajn and
+Steinwart, "Better by default" (2024).
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from fewdim.arrays import Floats
+from fewdim.inference.operations import Activation, Affine, Embedding, Operation, Scale
+from fewdim.networks.base import Examples, Trained, has_settled, single
+from fewdim.networks.kernels import adam
+from fewdim.spec import BPNN
+
+PIECES = 48
+# How much faster than the first layer the input scales and the curves learn.
+SCALE_PACE = 3.0
+CURVE_PACE = 1.0
+
+
+def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> Trained:
+    assert spec.activation and spec.epochs and spec.batch_size  # noqa: PT018
+    rng = np.random.default_rng(seed)
+    front: list[Operation] = [robust_scale(examples.inputs), Activation("clip")]
+    net, scratch = lay_out(spec, examples)
+    parameters, rates, decays = _start(spec, net, rng)
+    losses = np.zeros((spec.epochs, 2))
+    best = adam.descend(
+        net,
+        parameters,
+        scratch,
+        examples.through(*front).single(),
+        (check or examples.take(slice(0))).through(*front).single(),
+        rates,
+        decays,
+        _dropout_masks(spec.dropout or 0.0, scratch.values.shape[1], rng),
+        spec.batch_size,
+        seed,
+        losses,
+    )
+    history = {"train": losses[:, 0].tolist()}
+    if check:
+        history["validation"] = losses[:, 1].tolist()
+    kept = spec.epochs - int(losses[::-1, 1].argmin())
+    operations = [*front, *as_operations(net, best, scratch.knots)]
+    settled = has_settled(history.get("validation", history["train"]))
+    return Trained(operations, len(best), settled, history, {"best_epoch": kept})
+
+
+def robust_scale(x: Floats) -> Scale:
+    """Median and typical deviation. Rows at the median are skipped, for mostly-zero columns."""
+    columns = np.sort(x[:: len(x) // 4096 + 1].T, axis=1)
+    rows = columns.shape[1]
+    median = columns[:, rows // 2]
+    deviations = np.sort(np.abs(columns - median[:, None]), axis=1)
+    ties = (deviations <= 1e-9 * deviations[:, -1:]).sum(axis=1)
+    typical = deviations[np.arange(len(columns)), np.minimum((ties + rows) // 2, rows - 1)]
+    return Scale.standardising(median, np.where(typical > 1e-13 * np.abs(median), 1.5 * typical, 1))
+
+
+def lay_out(spec: BPNN, examples: Examples) -> tuple[adam.Net, adam.Scratch]:
+    inputs, curves = examples.inputs.shape[1], spec.embedding or 1
+    pieces = PIECES if spec.embedding else 0
+    widths = np.array([inputs * curves, *(spec.hidden or ()), examples.targets.shape[1]])
+    sizes = [widths[0] * (1 + pieces), *((a + 1) * b for a, b in pairwise(widths[:-1]))]
+    activation = adam.ACTIVATIONS.index(spec.activation or "")
+    memory = np.zeros((3, len(widths), (spec.batch_size or 1) * widths.max()), np.float32)
+    knots = np.zeros((inputs, pieces + 1, curves), np.float32)
+    return (
+        adam.Net(widths, np.cumsum(sizes), pieces, activation, examples.classify),
+        adam.Scratch(memory[0], memory[1], memory[2], knots),
+    )
+
+
+def _start(spec: BPNN, net: adam.Net, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+    """Each parameter's first value, learning rate and decay."""
+    rate, decay, first = spec.learning_rate or 0.0, spec.weight_decay or 0.0, net.widths[0]
+    groups = [
+        (np.ones(first), rate * SCALE_PACE, decay),
+        (np.zeros(first * net.pieces), rate * CURVE_PACE, decay),
+    ]
+    for before, after in pairwise(net.widths):
+        # Adam moves every weight alike, so a unit with very many inputs needs smaller moves.
+        pace = min(1.0, np.sqrt(128 / before))
+        groups.append((rng.normal(0, before**-0.5, before * after), rate * pace, decay))
+        groups.append((rng.normal(0, 0.1, after), rate, 0.0))
+    values, rates, decays = zip(*groups, strict=True)
+    counts = [len(group) for group in values]
+    return (
+        single(np.concatenate(values)),
+        single(np.repeat(rates, counts)),
+        single(np.repeat(decays, counts)),
+    )
+
+
+def _dropout_masks(dropout: float, longest: int, rng: np.random.Generator) -> Floats:
+    draws = rng.random(longest + 16_384 if dropout else 0, np.float32)
+    return single((draws >= dropout) / (1 - dropout))
+
+
+def as_operations(net: adam.Net, parameters: Floats, knots: Floats) -> list[Operation]:
+    scales = parameters[None, : net.widths[0]]
+    operations: list[Operation] = [
+        Embedding(knots) if net.pieces else Scale(scales, np.zeros_like(scales))
+    ]
+    for start, (before, after) in zip(net.starts, pairwise(net.widths), strict=True):
+        layer = parameters[start : start + (before + 1) * after].reshape(before + 1, after)
+        operations += [Affine(layer[:-1], layer[-1:]), Activation(adam.ACTIVATIONS[net.activation])]
+    return operations[:-1] + ([Activation("softmax")] if net.classify else [])

@@ -1,0 +1,115 @@
+"""A tiny tanh network trained by Levenberg-Marquardt, for few rows and smooth signals.
+
+MacKay's evidence rule sets a weight penalty for each input from the training rows themselves, so
+no rows are spent on early stopping and an input that only adds noise is switched off.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fewdim.arrays import Floats, Ints
+from fewdim.inference.operations import Activation, Affine, Operation, run
+from fewdim.networks.base import Examples, Trained, has_settled, standardiser, to_probabilities
+from fewdim.spec import BPNN
+
+BLOCK = 4096
+# The evidence is only meaningful near a minimum.
+FIRST_UPDATE, UPDATE_EVERY = 10, 3
+
+
+class TanhNetwork:
+    """Weights as one vector: the hidden layer with its biases, then the output layer likewise."""
+
+    def __init__(self, examples: Examples, units: int) -> None:
+        self.examples, self.units = examples, units
+        self.inputs, self.outputs = examples.inputs.shape[1], examples.targets.shape[1]
+        self.split = (self.inputs + 1) * units
+        self.size = self.split + (units + 1) * self.outputs
+
+    def operations(self, weights: Floats) -> list[Operation]:
+        hidden, output = self._layers(weights)
+        return [
+            Affine(hidden[:-1], hidden[-1:]),
+            Activation("tanh"),
+            Affine(output[:-1], output[-1:]),
+        ]
+
+    def error(self, weights: Floats) -> float:
+        misses = run(self.operations(weights), self.examples.inputs) - self.examples.targets
+        return float((self.examples.weights @ misses**2).sum())
+
+    def linearise(self, weights: Floats) -> tuple[Floats, Floats]:
+        """J'J and J'e: the Gauss-Newton curvature and the gradient of half the error."""
+        hidden, output = self._layers(weights)
+        curvature, gradient = np.zeros((self.size, self.size)), np.zeros(self.size)
+        first = slice(self.split)
+        for start in range(0, len(self.examples), BLOCK):
+            block = self.examples.take(slice(start, start + BLOCK))
+            root = np.sqrt(block.weights)[:, None]
+            values = np.tanh(block.inputs @ hidden[:-1] + hidden[-1])
+            x, h = np.hstack([block.inputs * root, root]), np.hstack([values * root, root])
+            misses = h @ output - block.targets * root
+            # The outputs share these slopes, each scaled by its own output weights.
+            slopes = (x[:, :, None] * (1 - values**2)[:, None, :]).reshape(len(x), -1)
+            scales = np.tile(output[:-1], (self.inputs + 1, 1))
+            curvature[first, first] += (slopes.T @ slopes) * (scales @ scales.T)
+            cross = (slopes.T @ h)[:, :, None] * scales[:, None, :]
+            curvature[first, self.split :] += cross.reshape(self.split, -1)
+            for k in range(self.split, self.split + self.outputs):
+                curvature[k :: self.outputs, k :: self.outputs] += h.T @ h
+            gradient[first] += ((slopes.T @ misses) * scales).sum(axis=1)
+            gradient[self.split :] += (h.T @ misses).ravel()
+        curvature[self.split :, first] = curvature[first, self.split :].T
+        return curvature, gradient
+
+    def _layers(self, weights: Floats) -> tuple[Floats, Floats]:
+        return (
+            weights[: self.split].reshape(-1, self.units),
+            weights[self.split :].reshape(-1, self.outputs),
+        )
+
+
+def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> Trained:
+    scale = standardiser(examples.inputs)
+    net = TanhNetwork(examples.through(scale), (spec.hidden or (1,))[0])
+    weights = np.random.default_rng(seed).normal(0, 0.5, net.size)
+    weights[: net.split - net.units] /= np.sqrt(net.inputs)
+    # One group per input, one for the hidden biases, and one for the output layer.
+    groups = np.minimum(np.arange(net.size) // net.units, net.inputs + 1)
+    values = examples.targets.size
+    penalties, damping, error = np.full(net.size, 0.1), 10.0, net.error(weights)
+    history = []
+    for epoch in range(spec.epochs or 0):
+        curvature, gradient = net.linearise(weights)
+        if epoch >= FIRST_UPDATE and epoch % UPDATE_EVERY == 0:
+            penalties = _reweigh(curvature, weights, penalties, groups, error, values)
+        while damping < 1e9:
+            _, step, failed = lapack.dposv(
+                curvature + np.diag(penalties + damping), gradient + penalties * weights
+            )
+            moved = weights - step
+            moved_error = np.inf if failed else net.error(moved)
+            if moved_error + penalties @ moved**2 < error + penalties @ weights**2:
+                weights, error, damping = moved, moved_error, max(damping / 3, 1e-9)
+                break
+            damping *= 4
+        else:
+            damping = 1.0  # At a minimum, until the penalties move it.
+        history.append(error / values)
+    operations = to_probabilities([scale, *net.operations(weights)], check or examples)
+    return Trained(operations, net.size, has_settled(history), {"train": history})
+
+
+def _reweigh(
+    curvature: Floats, weights: Floats, penalties: Floats, groups: Ints, error: float, values: int
+) -> Floats:
+    """Each group's penalty: the noise variance over the variance of its weights."""
+    root, failed = lapack.dpotrf(curvature + np.diag(penalties))
+    if failed:
+        return penalties * 2
+    determined = 1 - penalties * (lapack.dtrtri(root)[0] ** 2).sum(axis=1)
+    noise = error / max(values - determined.sum(), 0.1 * values)
+    wanted = noise * np.bincount(groups, determined) / (np.bincount(groups, weights**2) + 1e-12)
+    # A sudden jump would switch off an input before the network has found its use.
+    limited: Floats = np.clip(wanted[groups], penalties / 3, penalties * 3).clip(1e-8, 1e6)
+    return limited

@@ -1,0 +1,1 @@
+"""The training loops that numba compiles. They work in float32."""

@@ -1,0 +1,90 @@
+"""The extended normalised RBF network (Huang, Law and Cheung, equations 1 to 3)."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from fewdim.arrays import Floats
+from fewdim.inference.operations import Mixture, Scale
+from fewdim.networks import ridge
+from fewdim.networks.base import Examples, Trained, has_settled, to_probabilities
+from fewdim.networks.fields import place_units
+from fewdim.networks.kernels.rbf import learn_experts
+from fewdim.spec import RBF
+from fewdim.spec.networks import Shape
+
+BLOCK = 2048
+
+
+def train(spec: RBF, examples: Examples, check: Examples | None, seed: int) -> Trained:
+    # One scale for all inputs: their relative sizes are the reducer's to decide.
+    spread = np.sqrt(examples.inputs.var(axis=0).mean()) or 1.0
+    centre = examples.inputs.mean(axis=0)
+    scale = Scale.standardising(centre, np.full_like(centre, spread))
+    scaled = examples.through(scale)
+    layer = _Layer(spec, *place_units(spec, scaled.inputs, np.random.default_rng(seed)))
+    details: dict[str, float] = {"units": len(layer.centres)}
+    history: dict[str, list[float]] = {}
+    if spec.solver == "direct":
+        weights, details["ridge"] = ridge.solve_tall(layer.weighted_blocks(scaled), spec.ridge)
+    else:
+        weights, history = _learn_online(layer, scaled, check and check.through(scale))
+    shape = Shape(len(examples), len(centre), weights.shape[1], examples.classify)
+    return Trained(
+        to_probabilities([scale, layer.mixture(weights)], check or examples),
+        spec.model_copy(update={"units": len(layer.centres)}).parameters(shape),
+        not history or has_settled(history["train"]),
+        history,
+        details,
+    )
+
+
+class _Layer:
+    """The output layer as a linear model of the gates and the gated inputs."""
+
+    def __init__(self, spec: RBF, gates: Mixture, centres: Floats) -> None:
+        self.spec, self.gates, self.centres = spec, gates, centres
+        self.sloped = centres.shape[1] if spec.experts == "linear" else 0
+        # Measured from its own centre, an expert that ridge shrinks falls back to a local level.
+        self.origins = centres[:, : self.sloped] * (spec.solver == "direct")
+
+    def design(self, x: Floats) -> Floats:
+        terms = np.ones((len(x), len(self.centres), 1 + self.sloped))
+        np.subtract(x[:, None, : self.sloped], self.origins, out=terms[:, :, 1:])
+        terms *= self.gates.gates(x)[:, :, None]
+        return terms.reshape(len(x), -1)
+
+    def weighted_blocks(self, examples: Examples) -> Iterator[tuple[Floats, Floats]]:
+        for block in _blocks(examples):
+            root = np.sqrt(block.weights)[:, None]
+            design = self.design(block.inputs)
+            design *= root
+            yield design, block.targets * root
+
+    def mixture(self, weights: Floats) -> Mixture:
+        units, outputs = len(self.centres), weights.shape[1]
+        experts = weights.reshape(units, 1 + self.sloped, outputs)
+        levels = experts[:, 0] - np.einsum("ui,uio->uo", self.origins, experts[:, 1:])
+        slopes = experts[:, 1:].transpose(1, 0, 2).reshape(self.sloped, units * outputs)
+        return replace(self.gates, slopes=np.ascontiguousarray(slopes), levels=levels)
+
+
+def _blocks(examples: Examples) -> Iterator[Examples]:
+    return (examples.take(slice(at, at + BLOCK)) for at in range(0, len(examples), BLOCK))
+
+
+def _learn_online(
+    layer: _Layer, examples: Examples, check: Examples | None
+) -> tuple[Floats, dict[str, list[float]]]:
+    experts = np.zeros((examples.targets.shape[1], len(layer.centres) * (1 + layer.sloped)))
+    watched = {"train": examples} | ({"validation": check} if check else {})
+    history: dict[str, list[float]] = {name: [] for name in watched}
+    for _ in range(layer.spec.epochs):
+        for block in _blocks(examples):
+            design = layer.design(block.inputs)
+            learn_experts(design, block.targets, block.weights, experts, layer.spec.learning_rate)
+        mixture = layer.mixture(experts.T)
+        for name, rows in watched.items():
+            history[name].append(float(((mixture(rows.inputs) - rows.targets) ** 2).mean()))
+    return experts.T, history

@@ -1,0 +1,1 @@
+"""PCA and ICA. Each ends as one affine step from the scaled row to its components."""

@@ -1,0 +1,102 @@
+"""From typed cells to a row of plain numbers: look back, impute, one-hot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fewdim.arrays import Floats, Ints
+from fewdim.tables.schema import Column
+
+# Only the commonest categories get a column, so that thousands of them cost no more than this.
+MAX_CATEGORIES = 50
+# No value is taken as larger than this, so that no square of one overflows.
+LARGEST = 1e30
+
+
+def is_tame(values: Floats) -> bool:
+    """Whether no value is missing or huge, in one quick call."""
+    return bool(np.vdot(values, values) < LARGEST**2)
+
+
+@dataclass(eq=False)
+class Window:
+    """A feature is an input column as it was some rows back; usually none."""
+
+    sources: Ints
+    lags: Ints
+
+    @cached_property
+    def history(self) -> int:
+        return int(self.lags.max())
+
+    def __call__(self, values: Floats) -> Floats:
+        """The features of the rows that have enough rows before them."""
+        if not self.history:
+            return values
+        rows = np.arange(self.history, len(values))
+        return values[rows[:, None] - self.lags, self.sources]
+
+    def names(self, inputs: Sequence[Column]) -> list[str]:
+        pairs = zip(self.sources.tolist(), self.lags.tolist(), strict=True)
+        return [inputs[source].name + (f"[-{lag}]" if lag else "") for source, lag in pairs]
+
+    def uses(self, row: int, source: int, rows: int) -> bool:
+        """Whether a cell, in a run of this many rows, enters any answer."""
+        answered = row + self.lags[self.sources == source]
+        return bool(((answered >= self.history) & (answered < rows)).any())
+
+
+@dataclass(eq=False)
+class Encoder:
+    """The encoded row is the numbers, then the one-hot columns, then flags for missing cells."""
+
+    numbers: Ints  # the features that are numbers
+    medians: Floats
+    coded: Ints  # the feature behind each one-hot column
+    codes: Floats
+    flagged: Ints  # the features that were often missing in training
+
+    @classmethod
+    def fit(cls, features: Floats, columns: Sequence[Column]) -> "Encoder":
+        is_coded = np.array([column.coded for column in columns])
+        numbers, missing = np.flatnonzero(~is_coded), np.isnan(features).sum(axis=0)
+        ordered = np.sort(features[:: len(features) // 20_000 + 1, numbers], axis=0)
+        known = len(ordered) - np.isnan(ordered).sum(axis=0)
+        medians = np.nan_to_num(ordered[known // 2, np.arange(len(numbers))])
+        coded, codes = [], []
+        for feature in np.flatnonzero(is_coded).tolist():
+            cells = features[:, feature]
+            counts = np.bincount(cells[cells >= 0].astype(np.intp), minlength=1)
+            commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_CATEGORIES])
+            seen = commonest[counts[commonest] > 0].tolist() or [0]
+            coded += [feature] * len(seen)
+            codes += seen
+        flagged = np.flatnonzero(missing >= max(5, 0.01 * len(features)))
+        return cls(numbers, medians, np.array(coded, np.intp), np.array(codes, float), flagged)
+
+    @cached_property
+    def features(self) -> Ints:
+        """The feature behind each encoded column."""
+        return np.concatenate([self.numbers, self.coded, self.flagged])
+
+    def __call__(self, features: Floats) -> Floats:
+        numbers = features.take(self.numbers, 1) if len(self.coded) else features
+        if not is_tame(numbers):
+            numbers = np.where(np.isnan(numbers), self.medians, numbers).clip(-LARGEST, LARGEST)
+        parts = [numbers]
+        if len(self.coded):
+            parts.append(features.take(self.coded, 1) == self.codes)
+        if len(self.flagged):
+            parts.append(np.isnan(features.take(self.flagged, 1)))
+        return np.concatenate(parts, axis=1) if len(parts) > 1 else numbers
+
+    def names(self, names: Sequence[str], columns: Sequence[Column]) -> list[str]:
+        """The encoded columns' names, from the features' names and columns."""
+        hot = zip(self.coded.tolist(), self.codes.astype(int).tolist(), strict=True)
+        return [
+            *(names[feature] for feature in self.numbers.tolist()),
+            *(f"{names[feature]}={columns[feature].categories[code]}" for feature, code in hot),
+            *(f"{names[feature]} is missing" for feature in self.flagged.tolist()),
+        ]

@@ -1,0 +1,112 @@
+"""A fit's metrics, from the models that never saw their split's test rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fewdim.arrays import Floats, Ints, Plain
+from fewdim.assessment.confidence import confidence
+from fewdim.assessment.importance import importance
+from fewdim.assessment.metrics import Scored, by_threshold, by_time, score
+from fewdim.assessment.monitoring import fit_monitor
+from fewdim.inference.blocks import Monitor
+from fewdim.inference.model import Model
+from fewdim.spec import FitSpec
+from fewdim.tables.encoding import Encoder
+from fewdim.training.assembly import Assembly
+from fewdim.training.problem import Problem
+from fewdim.training.search import row_losses
+from fewdim.training.splits import Split, Splitter
+
+TRAIN_ROWS = 2000
+IMPORTANCE_ROWS = 400
+PLOTTED_ROWS = 1000
+TIME_BLOCKS = 20
+
+
+def assess(
+    spec: FitSpec, splitter: Splitter, assemblies: list[Assembly]
+) -> tuple[Plain, dict[str, Floats]]:
+    """The metrics, and a sample of the test rows' answers for plots."""
+    first, problem = assemblies[0], assemblies[0].bench.problem
+    models = [assembly.model(spec) for assembly in assemblies]
+    model, splits = models[0], [assembly.split for assembly in assemblies]
+    rows = np.concatenate([split.test for split in splits])
+    test = Scored.joined([_score(m, problem, s.test) for m, s in zip(models, splits, strict=True)])
+    guesses = np.concatenate([_baseline(problem, split) for split in splits])
+    baseline = Scored(test.actual, guesses, guesses.argmax(axis=1) if model.classes else None)
+    groups = splitter.groups[rows]
+    if splitter.ordered:
+        model.monitor = monitor(problem, model.encoder, first.split)
+        features = problem.features[rows]
+        test = replace(test, unusual=model.unusual(features, model.encoder(features)))
+        groups = np.arange(len(rows)) * TIME_BLOCKS // len(rows)
+
+    metrics = {
+        "validation": {
+            **splitter.validation.model_dump(exclude_none=True),
+            "train_rows": len(first.split.train),
+            "test_rows": len(rows),
+            "served_rows": len(problem),
+        },
+        "test": {
+            **score(model, test),
+            "confidence": confidence(test, groups),
+            **by_threshold(model, test),
+        },
+        "train": score(model, _score(model, problem, _some(first.split.train, TRAIN_ROWS))),
+        "baseline": {"method": _baseline_name(problem)} | score(model, baseline),
+        "importance": _importance(first, model),
+    }
+    if splitter.ordered:
+        metrics["blocks"] = by_time(model, test, problem.rows[rows])
+    shown = test.take(np.sort(_some(np.arange(len(rows)), PLOTTED_ROWS)))
+    plotted = {"actual": shown.actual, "outputs": shown.outputs, "intervals": shown.intervals}
+    return metrics, {k: v.astype(np.float32) for k, v in plotted.items() if v is not None}
+
+
+def monitor(problem: Problem, encoder: Encoder, split: Split) -> Monitor:
+    """It watches the numbers; a rare category is no reason for alarm, unless there is no other."""
+    rows = np.sort(split.train)
+    features = problem.features[rows]
+    watched = encoder(features)[:, : len(encoder.numbers) or None]
+    folds = [np.searchsorted(rows, fold) for fold in split.folds]
+    return fit_monitor(watched, np.isnan(features).mean(axis=1), folds)
+
+
+def _some(rows: Ints, count: int) -> Ints:
+    return np.random.default_rng(0).permutation(rows)[:count]
+
+
+def _score(model: Model, problem: Problem, rows: Ints) -> Scored:
+    return Scored.by(model, model.encoder(problem.features[rows]), problem.y[rows])
+
+
+def _baseline_name(problem: Problem) -> str:
+    if problem.classes:
+        return "commonest class"
+    return "last known value" if problem.window.history else "mean"
+
+
+def _baseline(problem: Problem, split: Split) -> Floats:
+    known = problem.y[split.train]
+    if problem.classes or not problem.window.history:
+        return np.tile(known.mean(axis=0), (len(split.test), 1))
+    # The target's shortest lag, where the model is given one; else its last value in training.
+    guesses = np.tile(known[-1], (len(split.test), 1))
+    for k, target in enumerate(problem.targets):
+        for feature in np.flatnonzero([column == target for column in problem.columns])[::-1]:
+            past = problem.features[split.test, feature]
+            guesses[:, k] = np.where(np.isnan(past), guesses[:, k], past)
+    return guesses
+
+
+def _importance(assembly: Assembly, model: Model) -> list[Plain]:
+    problem, rows = assembly.bench.problem, _some(assembly.split.test, IMPORTANCE_ROWS)
+    # One fold's members rank the columns as all of them would, at a fraction of the cost.
+    lean = replace(model, members=assembly.members(folds=1))
+
+    def loss(features: Floats) -> float:
+        return float(row_losses(problem, rows, lean.outputs(lean.encoder(features))).mean())
+
+    return importance(loss, problem.features[rows], problem.window.sources, problem.inputs)
