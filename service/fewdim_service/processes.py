@@ -72,8 +72,10 @@ class Slot:
 
     def submit(self, function: Callable[..., T], *args: object) -> asyncio.Future[T]:
         self.start()
-        # Detached from loky's own future, which must not be cancelled under it.
-        return asyncio.shield(asyncio.wrap_future(self._executor.submit(function, *args)))
+        call: asyncio.Future[T] = asyncio.wrap_future(self._executor.submit(function, *args))
+        # Nobody awaits a call that was killed, and asyncio would log its error.
+        call.add_done_callback(lambda _: call.cancelled() or call.exception())
+        return call
 
     def memory(self) -> int:
         with suppress(TimeoutError, psutil.Error, BrokenProcessPool):
@@ -147,7 +149,7 @@ class Pool:
                     )
             return call.result()
         finally:
-            if call is None or call.cancel() or isinstance(call.exception(), BrokenProcessPool):
+            if not (call and call.done()) or isinstance(call.exception(), BrokenProcessPool):
                 slot.kill()
                 if not self.closed:
                     slot.start()

@@ -63,12 +63,21 @@ def application() -> ASGIApp:
     """What uvicorn calls in each API process."""
     from fewdim_service.api.app import create_app
 
+    sys.meta_path.insert(0, _WithoutPandas())
     settings = Settings()
     logs.configure(settings.log_level)
     tempfile.tempdir = str(settings.folder("spool"))  # Where multipart uploads wait.
     if parent := multiprocessing.parent_process():
         die_with(parent.pid or os.getppid())
     return create_app(settings)
+
+
+class _WithoutPandas:
+    """pyarrow imports pandas whenever it can, and an API process must stay light."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("pandas belongs in a side process", name=name)
 
 
 def _run_api(settings: Settings, listener: socket.socket) -> None:

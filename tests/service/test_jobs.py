@@ -3,14 +3,8 @@ import io
 import pandas as pd
 import pytest
 
-from tests.support.processes import is_alive, ok, problem, until
+from tests.support.processes import ok, problem, until
 from tests.support.samples import ENDLESS, GRADE, SIZE, parts
-
-
-def busy_slot(server):
-    """A process of the server that is computing, at the lowest priority."""
-    slots = (p for p in server.family() if is_alive(p) and p.nice() == 19)
-    return next((slot for slot in slots if slot.cpu_percent(0.1) > 0), None)
 
 
 def test_a_job_is_accepted_then_succeeds(server, parts_dataset):
@@ -63,7 +57,7 @@ def test_a_cancel_frees_the_slots_and_leaves_nothing(server, size_model):
     dataset, models = server.upload(parts()), server.files("models")
     # Between them they take every slot.
     ids = [server.submit(name="never", dataset=dataset, **SIZE | ENDLESS) for _ in range(2)]
-    until(lambda: all(server.job(id)["status"] == "running" for id in ids) and busy_slot(server))
+    until(lambda: all(server.job(id)["status"] == "running" for id in ids))
     assert ok(server.http.get(f"/jobs/{ids[0]}", params={"wait": 0.1}))["status"] == "running"
     assert "needs" in problem(server.http.delete(f"/datasets/{dataset}"), 409)
     assert "Cancel" in problem(server.http.delete(f"/jobs/{ids[0]}"), 409)

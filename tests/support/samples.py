@@ -6,7 +6,7 @@ import pandas as pd
 QUICK = {"reducer": {"type": "pca", "components": 3}, "network": {"type": "linear"}}
 ENDLESS = {
     "reducer": {"type": "none"},
-    "network": {"type": "bpnn", "preset": "paper", "hidden": [512, 512], "epochs": 100_000},
+    "network": {"type": "bpnn", "preset": "paper", "hidden": [2048], "epochs": 100_000},
 }
 
 

@@ -1,4 +1,4 @@
-"""Arrow streams in and out. Arrays are built from buffers, because `pa.array` imports pandas."""
+"""Arrow streams in and out."""
 
 from collections.abc import Callable
 from typing import Any
@@ -44,18 +44,5 @@ def _array(values: NDArray[Any]) -> pa.Array:
     if values.ndim > 1:
         inner = _array(values.reshape(len(values) * values.shape[1], *values.shape[2:]))
         return pa.FixedSizeListArray.from_arrays(inner, values.shape[1])
-    valid = values == values if values.dtype.kind == "f" else np.ones(len(values), bool)
-    if values.dtype == object:  # Labels, with None for a row that got no answer.
-        valid = values != None  # noqa: E711
-        values = np.array(np.where(valid, values, next(iter(values[valid]), "")).tolist())
-    if values.dtype.kind == "U":
-        texts = [text.encode() for text in values.tolist()]
-        kind, data = pa.string(), [np.cumsum([0, *map(len, texts)], dtype="i4"), b"".join(texts)]
-    else:
-        kind = pa.from_numpy_dtype(values.dtype)
-        data = [_bits(values) if values.dtype == bool else np.ascontiguousarray(values)]
-    return pa.Array.from_buffers(kind, len(values), list(map(pa.py_buffer, [_bits(valid), *data])))
-
-
-def _bits(flags: NDArray[np.bool_]) -> NDArray[np.uint8]:
-    return np.packbits(flags, bitorder="little")
+    # NaN marks a row that lacks history, which JSON gives as null.
+    return pa.array(values, mask=np.isnan(values) if values.dtype.kind == "f" else None)

@@ -22,7 +22,7 @@ from fewdim_service.store.database import Database, create_engine
 from fewdim_service.store.files import Files
 from fewdim_service.store.schema import new_id
 
-_NICENESS = 19  # Predictions come before fits.
+_NICENESS = 10  # Predictions come first, yet a busy machine does not starve the fits.
 _TIDY_SECONDS = 5
 
 
