@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from fewdim.errors import InputError
 from fewdim.tables.cell import bad_cell, cell_reader, spell
+from fewdim.tables.names import locate
 from fewdim.tables.numbers import TWO_WAYS
-from fewdim.tables.rows import locate
 from fewdim.tables.schema import Column
 
 TIMESTAMP = pa.timestamp("us")

@@ -3,8 +3,8 @@
 import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import date
-from math import inf, nan
+from dataclasses import replace
+from math import inf, isfinite, nan
 from typing import Any, Literal
 
 from fewdim.errors import InputError
@@ -79,33 +79,49 @@ def cell_reader(column: Column) -> CellReader:
             f"Column {column.name!r} is free text, which cannot be turned into numbers. "
             f"To use its values as labels, upload it with types={column.name}:category."
         )
-    return _label_reader(column) if column.coded else _quantity_reader(column)
+    if column.coded:
+        return _label_reader(column)
+    return _number_reader(column) if column.type == "number" else _date_reader(column)
 
 
-def _quantity_reader(column: Column) -> CellReader:
+def with_markers(column: Column, missing: Iterable[str], decimal: str | None) -> Column:
+    """`column`, also reading as missing what the user says is."""
+    for marker in filter(None, map(fold, missing)):
+        ways = numbers.readings(marker) if column.type == "number" else {}
+        if not ways:
+            column = replace(column, markers=(*column.markers, marker))
+        elif isfinite(value := ways.get(decimal or ".", max(ways.values()))):
+            column = replace(column, sentinels=(*column.sentinels, value))
+    return column
+
+
+def _number_reader(column: Column) -> CellReader:
     markers = MARKERS.union(column.markers) if column.markers else MARKERS
 
     def read(cell: Any) -> float:
         if type(cell) is float:
             return cell
-        if type(cell) is int and -1e308 < cell < 1e308:
-            return float(cell)
-        if cell is None:
+        if not isinstance(cell, str):
+            try:
+                return float(cell)
+            except OverflowError:
+                return inf
+            except (TypeError, ValueError):
+                pass
+        if fold(cell) in markers:
             return nan
-        if isinstance(cell, str):
-            if fold(cell) in markers:
-                return nan
-            if column.type == "datetime":
-                return dates.parse_date(cell, column.day_first)
-            return numbers.parse_number(cell, column.decimal, column.thousands)
-        if isinstance(cell, date) and column.type == "datetime":
-            return dates.seconds(cell)
-        try:
-            return float(cell)
-        except OverflowError:
-            return inf
-        except (TypeError, ValueError):
-            raise ValueError(f"is not a {column.type}") from None
+        return numbers.parse_number(spell(cell), column.decimal, column.thousands)
+
+    return read
+
+
+def _date_reader(column: Column) -> CellReader:
+    markers = MARKERS.union(column.markers)
+
+    def read(cell: Any) -> float:
+        if fold(cell) in markers:
+            return nan
+        return dates.parse_date(spell(cell), column.day_first)
 
     return read
 

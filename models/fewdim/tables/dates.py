@@ -2,7 +2,10 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime, timedelta
+
+# Those who write dates with points put the day first.
+DOTTED = r"^\D*\d\d?\.\d"
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -13,7 +16,7 @@ _MONTHS = {
     for length in (3, 4, None)
 }
 _CLOCK = (
-    r"(?:(?:T|,? +)(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?"
+    r"(?:(?:T|,? +)(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>[0-5]\d(?:[.,]\d+)?))?"
     r" ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT|(?P<zone>[+-]\d\d)(?::?(?P<zone_minutes>\d\d))?)?)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -25,7 +28,7 @@ _FORMS = [
         r"(?P<year>\d{4})(?P<gap>[-/.])(?P<month>\d\d?|[a-z]{3})(?P=gap)(?P<day>\d\d?)",
         rf"(?P<first>\d\d?)(?P<gap>[-/])(?P<next>\d\d?)(?P=gap){_YEAR}",
         # With a short year, only the padded form: 1.2.10 is a version.
-        rf"(?=\d\d\.\d\d\.|\d+\.\d+\.\d{{4}})(?P<first>\d\d?)(?P<gap>\.)(?P<next>\d\d?)\.{_YEAR}",
+        rf"(?=\d\d\.\d\d\.|\d+\.\d+\.\d{{4}})(?P<first>\d\d?)\.(?P<next>\d\d?)\.{_YEAR}",
         rf"{_DAY}\.?[-/ ]?{_NAME},?[-/ ]?{_YEAR}",
         rf"{_NAME}[- ]{_DAY},?[- ]{_YEAR}",
         r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
@@ -34,15 +37,11 @@ _FORMS = [
 ]
 
 
-def seconds(moment: date) -> float:
-    """Seconds since 1970. A time with no zone counts as UTC."""
-    if not isinstance(moment, datetime):
-        moment = datetime.combine(moment, time())
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-
-
 def readings(text: str) -> dict[bool, float]:
-    """What `text` is with the day first (True) and the month first, where that is a real date."""
+    """Seconds since 1970 with the day first (True) and the month first, where that is a date.
+
+    A time with no zone counts as UTC.
+    """
     text = text.strip()
     match = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
     if not match:
@@ -50,8 +49,6 @@ def readings(text: str) -> dict[bool, float]:
     parts = match.groupdict()
     if "first" in parts:
         orders = {True: (parts["first"], parts["next"]), False: (parts["next"], parts["first"])}
-        if parts["gap"] == ".":
-            orders = {True: orders[True]} if int(parts["next"]) <= 12 else {False: orders[False]}
     else:
         orders = dict.fromkeys((True, False), (parts.get("day", "1"), parts["month"]))
     found = {}
@@ -67,10 +64,10 @@ def _moment(parts: dict[str, str], day: int, month: int) -> float:
         year += 1900 if year >= 69 else 2000  # the POSIX pivot
     if parts["half"]:
         hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
-    moment = datetime(year, month, day, hour, int(parts["minute"] or 0))
+    moment = datetime(year, month, day, hour, int(parts["minute"] or 0), tzinfo=UTC)
     if zone := parts["zone"]:
         moment -= timedelta(hours=int(zone), minutes=int(zone[0] + (parts["zone_minutes"] or "0")))
-    return seconds(moment) + float((parts["second"] or "0").replace(",", "."))
+    return moment.timestamp() + float((parts["second"] or "0").replace(",", "."))
 
 
 def parse_date(text: str, day_first: bool | None = None) -> float:
@@ -80,6 +77,8 @@ def parse_date(text: str, day_first: bool | None = None) -> float:
         raise ValueError("is not a date")
     if day_first is None and len(set(found.values())) == 1:
         return found.popitem()[1]
+    if day_first is None and re.match(DOTTED, text):
+        day_first = True
     if day_first is None or day_first not in found:
         raise ValueError("leaves open which of day and month comes first; write it as YYYY-MM-DD")
     return found[day_first]

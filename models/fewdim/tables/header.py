@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from typing import NamedTuple
 
 from fewdim.errors import InputError
 from fewdim.tables import numbers
+from fewdim.tables.axes import is_axis
 from fewdim.tables.cell import fold, kind_of, listed
 from fewdim.tables.grid import Request
 
@@ -16,7 +17,7 @@ Row = Sequence[str]
 _COLUMNS_JUDGED = 60
 _ROWS_JUDGED = 30
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|(?!n/a).{0,8}[/%°µμ²³Ω$€£].{0,8}|-|[kmcnu]?(m|g|l|s|v|a|w|j|pa|hz|wh|mol|bar)"
+    r"[(\[].*[)\]]|(?!n/a).{0,8}[/%°µμ²³Ω$€£].{0,8}|[-:=]+|[kmcnu]?(m|g|l|s|v|a|w|j|pa|hz|wh|mol|bar)"
     r"|[cfkhnt]|hpa|psi|pp[mb]|rpm|deg ?[cf]?|min|sec|db|lbs?|ft|in|mph|usd|eur|years?|days?|units?"
 )
 
@@ -42,17 +43,20 @@ def find_header(rows: Sequence[Row], width: int, request: Request) -> Header:
     if given and given > len(rows):
         raise InputError(f"The option 'header' is {given}, but the table has no such row.")
     top = _Top(rows, width)
-    row = given - 1 if given else top.holding(request.expected)
     if not top.filled:
         raise InputError("The table is empty.")
+    row = given - 1 if given else top.holding(request.expected)
     if row is None:
-        row = top.worded()
+        row = top.likeliest_header()
     if row is None:
-        row = top.first_full()
-        if not top.is_axis(row) and not top.is_names(row):
-            note = "No row of names was found, so every row is data. The option 'header' names one."
-            return Header(None, row, [*_left_out(rows[:row], "above the table"), note])
+        start = top.first_full()
+        note = "No row of names was found, so every row is data. The option 'header' names one."
+        return Header(None, start, [*_left_out(rows[:start], "above the table"), note])
     header = Header(row, row + 1, _left_out(rows[:row], "above the header"))
+    if not given and top.tally(row).is_data:
+        header.notes.append(
+            f"The numbers in row {row + 1} are read as names. If they are data, set 'header' to 0."
+        )
     if not given and top.is_units(row + 1, sure=bool(request.expected)):
         header.first_data += 1
         header.notes += _left_out(rows[row + 1 : row + 2], "below the header, as units")
@@ -62,6 +66,17 @@ def find_header(rows: Sequence[Row], width: int, request: Request) -> Header:
 def _left_out(rows: Sequence[Row], where: str) -> list[str]:
     texts = [text for row in rows if (text := " ".join(" ".join(row).split()))]
     return [f"Left out {where}: {listed(texts, 3)}."] if texts else []
+
+
+class _Tally(NamedTuple):
+    """How many of a row's cells in the columns of values are such values, and how many are not."""
+
+    values: int
+    words: int
+
+    @property
+    def is_data(self) -> bool:
+        return self.values > self.words
 
 
 class _Top:
@@ -78,7 +93,7 @@ class _Top:
         self.valued: dict[int, str] = {}
         self.used = 0
         for column in self.judged:
-            kinds = Counter(kind_of(rows[place][column]) for place in self.body)
+            kinds = Counter(kind_of(rows[place][column]) for place in reversed(self.body))
             self.used += any(rows[place][column].strip() for place in self.body)
             del kinds["missing"]
             if kinds and (kind := kinds.most_common(1)[0][0]) != "word":
@@ -92,75 +107,64 @@ class _Top:
                 return place
         return None
 
-    def worded(self) -> int | None:
+    def likeliest_header(self) -> int | None:
         """The fullest row above the data that has words where the data has values."""
-        candidates, run = [], 0
+        candidates = []
+        run: list[int] = []  # Three rows of data in a row end the search.
         for place in self.filled:
-            values, words = self._tally(place)
-            if words > values and self._is_wide(place) and not self._recurs(place):
+            tally = self.tally(place)
+            if tally.words > tally.values and self._is_wide(place) and not self._recurs(place):
                 candidates.append(place)
-            run = run + 1 if values > words and self._is_full(place) else 0
-            if run == 3:
+            run = [*run, place] if tally.is_data and self._is_full(place) else []
+            if len(run) == 3:
                 break
-        return max(candidates, key=self._rank, default=None)
+        data = run[0] if run else self.filled[-1]
+        best = max(candidates, key=lambda place: self._rank(place, data), default=None)
+        if best is not None and _count_names(self.rows[best]) >= self.width - 1:
+            return best
+        first = self.first_full() if best is None else data
+        return first if self._is_axis(first) or (best is None and self._is_names(first)) else best
 
     def first_full(self) -> int:
         """The first row that is not a title."""
         for place in self.filled:
-            cells = [cell for cell in self.rows[place] if cell.strip()]
-            lone = len(cells) == 1 and self.used > 2 and kind_of(cells[0]) == "word"
-            if self._is_wide(place) or (len(self.rows[place]) == self.width and not lone):
+            row = self.rows[place]
+            is_title = self.used > 1 and _count_names(row[1:]) == 0 and kind_of(row[0]) == "word"
+            if not is_title and (len(row) == self.width or self._is_wide(place)):
                 return place
-        return 0
+        return self.filled[0]
 
-    def is_names(self, place: int) -> bool:
+    def is_units(self, place: int, sure: bool) -> bool:
+        """Whether a row holds units. Unless we must be `sure`, other words may do."""
+        if place not in self.filled[:-1] or self._recurs(place) or self.tally(place).values:
+            return False
+        cells = dict(zip(self.judged, self._cells(place), strict=False))
+        over_values = [cell for column, cell in cells.items() if cell and column in self.valued]
+        labelled = any(cell for column, cell in cells.items() if column not in self.valued)
+        if not self.tally(place).words:
+            return bool(over_values) and not "".join(cells.values()).strip("-")
+        units = sum(bool(_UNIT.fullmatch(fold(cell))) for cell in over_values)
+        return 2 * units > len(over_values) or not (sure or labelled or len(set(over_values)) < 2)
+
+    def tally(self, place: int) -> _Tally:
+        row = self.rows[place]
+        found = [(kind_of(row[c]), kind) for c, kind in self.valued.items() if c < len(row)]
+        values = sum(kind == wanted for kind, wanted in found)
+        return _Tally(values, sum(kind != "missing" for kind, _ in found) - values)
+
+    def _is_names(self, place: int) -> bool:
         """Whether a row is names though no column of values says so."""
         words = all(kind_of(cell) in ("word", "missing") for cell in self._cells(place))
         return words and (place == self.filled[-1] or not self.valued) and not self._recurs(place)
 
-    def is_axis(self, place: int) -> bool:
-        """Whether a row of numbers names the columns, as wavelengths or years do."""
-        axis = self._numbers(place)
+    def _is_axis(self, place: int) -> bool:
         below = [self._numbers(other) for other in self.body if other > place]
-        steps = [after - before for before, after in pairwise(axis.values())]
-        if not axis or not below or len(set(axis.values())) < len(axis) or self._recurs(place):
-            return False
-        ordered = all(step > 0 for step in steps) or all(step < 0 for step in steps)
-        unlike = all(
-            _is_unlike(value, [row[column] for row in below if column in row])
-            for column, value in axis.items()
-        )
-        if self._tally(place)[1]:  # a word such as "id" above numbers
-            return unlike or (ordered and len(axis) > 2 and _is_even(axis))
-        if unlike and len(below) > 1 and len(axis) >= (3 if ordered else 8):
-            return True
-        first = next(iter(axis.values()))
-        counts = set(steps) == {1} and (1900 <= first <= 2100 or (first == 0 and len(axis) > 2))
-        even = counts or (len(axis) > 4 and _is_even(axis))
-        return even and not any(len(row) > 2 and _is_even(row) for row in below)
-
-    def is_units(self, place: int, sure: bool) -> bool:
-        """Whether a row holds units. If we must be `sure`, other words will not do."""
-        if place not in self.filled[:-1] or self._recurs(place):
-            return False
-        row = self.rows[place]
-        cells = [fold(row[column]) for column in self.valued if column < len(row)]
-        units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
-        values, words = self._tally(place)
-        if values or (not words and set(map(fold, row)) - {"", "-"}):
-            return False
-        return 2 * units > sum(map(bool, cells)) or (not sure and words > 1)
+        worded = self.tally(place).words > 0
+        return not self._recurs(place) and is_axis(self._numbers(place), below, worded)
 
     def _cells(self, place: int) -> list[str]:
         row = self.rows[place]
         return [row[column].strip() for column in self.judged if column < len(row)]
-
-    def _tally(self, place: int) -> tuple[int, int]:
-        """How many cells in the columns of values are such values, and how many are not."""
-        row = self.rows[place]
-        found = [(kind_of(row[c]), kind) for c, kind in self.valued.items() if c < len(row)]
-        values = sum(kind == wanted for kind, wanted in found)
-        return values, sum(kind != "missing" for kind, _ in found) - values
 
     def _is_full(self, place: int) -> bool:
         return 2 * sum(map(bool, self._cells(place))) > self.used
@@ -172,14 +176,12 @@ class _Top:
             return self.used <= 2 and len(self.rows[place]) == self.width
         return 2 * sum(map(bool, self._cells(place))) >= self.used
 
-    def _rank(self, place: int) -> tuple[bool, bool, int, bool]:
-        row = self.rows[place]
-        remark = row[0].lstrip().startswith("#") or row[0].rstrip().endswith(":")
-        names = len({cell.strip() for cell in row} - {""})
+    def _rank(self, place: int, data: int) -> tuple[bool, int, bool, int]:
+        row, names = self.rows[place], _count_names(self.rows[place])
         fits = len(row) == self.width or abs(names - self.width) <= 1
-        is_units = place - 1 in self.filled and self.is_units(place, sure=True)
-        is_units = is_units and self._is_wide(place - 1) and names < self.width
-        return fits, not is_units, min(names, self.width), not remark and place + 1 in self.filled
+        is_remark = row[0].lstrip().startswith("#") or row[0].rstrip().endswith(":")
+        blank_rows = len(set(range(place, data)).difference(self.filled))
+        return fits, min(names, self.width), not is_remark, -blank_rows
 
     def _recurs(self, place: int) -> bool:
         """Whether a row's labels come again further down, as those of data do and names do not."""
@@ -198,16 +200,5 @@ class _Top:
         return {column: min(ways.values(), key=abs) for column, ways in found.items() if ways}
 
 
-def _is_even(row: dict[int, float]) -> bool:
-    slopes = [(y - x) / (j - i) for (i, x), (j, y) in pairwise(row.items())]
-    return slopes[0] != 0 and all(abs(slope / slopes[0] - 1) < 0.05 for slope in slopes)
-
-
-def _is_unlike(value: float, column: list[float]) -> bool:
-    """Whether a value lies far outside a column, or is the one whole number in it."""
-    if not column:
-        return False
-    low, high = min(column), max(column)
-    reach = 3 * max(high - low, abs(high) / len(column))
-    is_odd_one = value.is_integer() and len(column) > 4 and not any(map(float.is_integer, column))
-    return is_odd_one or not low - reach <= value <= high + reach
+def _count_names(row: Row) -> int:
+    return len({cell.strip() for cell in row} - {""})

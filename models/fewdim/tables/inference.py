@@ -1,23 +1,22 @@
 """Give each column of a grid its type."""
 
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from math import isfinite
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewdim.errors import InputError
-from fewdim.tables import numbers
 from fewdim.tables.arrays import TIMESTAMP, is_numeric, is_text, sample
-from fewdim.tables.cell import BLANKS, fold, kind_of, listed
-from fewdim.tables.grid import Grid, unique_names
+from fewdim.tables.cell import BLANKS, fold, kind_of, listed, with_markers
+from fewdim.tables.grid import Grid
 from fewdim.tables.labels import type_labels
+from fewdim.tables.names import locate, unique_names
 from fewdim.tables.notation import Notation
 from fewdim.tables.options import ReadOptions
 from fewdim.tables.quantities import Typed, plain_whole_numbers, type_dates, type_numbers
-from fewdim.tables.rows import locate
 from fewdim.tables.schema import Column, ColumnType
 from fewdim.tables.sentinels import mark_sentinels
 from fewdim.tables.table import Table
@@ -40,27 +39,15 @@ def type_grid(grid: Grid, options: ReadOptions) -> Table:
     if grid.absent:
         lacking = listed(names[place] for place in grid.absent)
         notes.append(f"Some records lack {lacking}; those cells are missing.")
-    if not options.missing:
+    if options.sentinels:
         columns = mark_sentinels(columns, arrays, notes)
     notes += [note for found in typist.notes for note in found]
     if len(notes) > _MAX_NOTES:
         notes[_MAX_NOTES:] = [f"{len(notes) - _MAX_NOTES:,} more notes are not shown."]
-    read = dict(grid.read)
+    read = grid.read | ({"missing": options.missing} if options.missing else {})
     if "separator" in read and not read.get("decimal"):
         read["decimal"] = "," if any(column.decimal == "," for column in columns) else "."
     return Table(pa.table(arrays, names=names), columns, notes, read)
-
-
-def with_markers(column: Column, options: ReadOptions) -> Column:
-    """`column`, also reading as missing what the user says is."""
-    for marker in filter(None, map(fold, options.missing)):
-        if column.type == "number" and (ways := numbers.readings(marker)):
-            value = ways.get(options.decimal or ".", max(ways.values()))
-            if isfinite(value):
-                column = replace(column, sentinels=(*column.sentinels, value))
-        else:
-            column = replace(column, markers=(*column.markers, marker))
-    return column
 
 
 class _Typist:
@@ -82,26 +69,35 @@ class _Typist:
             whole = plain_whole_numbers(array)
             array = array if whole is None else whole
         kind = self._forced[place] if forced else _guess(array, quoted)
-        column = with_markers(Column(self._names[place], kind), self._options)
+        column = self._column(place, kind)
         if kind == "text":
             return column, array
         if not column.coded:
             if typed := self._type_quantity(column, array, self.notes[place], forced):
-                return typed
-            column = with_markers(Column(column.name, "category"), self._options)
+                return typed[0], _within_calendar(typed[1])
+            column = self._column(place, "category")
         return type_labels(column, array, self.notes[place], forced, quoted), array
+
+    def _column(self, place: int, kind: ColumnType) -> Column:
+        column = Column(self._names[place], kind)
+        return with_markers(column, self._options.missing, self._options.decimal)
 
     def _type_quantity(
         self, column: Column, array: pa.ChunkedArray, notes: list[str], forced: bool
     ) -> Typed | None:
         if column.type == "datetime":
             if array.type == TIMESTAMP:
-                return column, _within_calendar(array)
+                return column, array
             return type_dates(column, array.cast(pa.string()), self._notation, notes, forced)
         if array.type == pa.bool_():
             array = array.cast(pa.int64())
         if not is_numeric(array):
             return type_numbers(column, array.cast(pa.string()), self._notation, notes, forced)
+        if not forced and _may_be_serial_dates(column.name, array):
+            notes.append(
+                f"Column {column.name!r} is read as numbers. If they are a spreadsheet's dates, "
+                "format them as dates and upload again."
+            )
         if array.type == pa.int64():
             return replace(column, whole=True), array
         has_commas = self._grid.read.get("decimal") == ","
@@ -130,8 +126,17 @@ def _guess(array: pa.ChunkedArray, quoted: bool) -> ColumnType:
     return "category" if digits and len(array.unique()) <= _FEW_LABELS else "number"
 
 
+def _may_be_serial_dates(name: str, array: pa.ChunkedArray) -> bool:
+    """A spreadsheet counts days from 1900, and shows that count when a date loses its format."""
+    if not re.search(r"\b(date|datum|day|timestamp)\b", fold(name).replace("_", " ")):
+        return False
+    return all(20_000 < (end or 0) < 60_000 for end in pc.min_max(array).as_py().values())
+
+
 def _within_calendar(moments: pa.ChunkedArray) -> pa.ChunkedArray:
     """Databases write "never" as a date in no year that Python has."""
+    if moments.type != TIMESTAMP:
+        return moments
     micros = moments.cast(pa.int64())
     inside = pc.and_(pc.greater_equal(micros, _FIRST_MOMENT), pc.less_equal(micros, _LAST_MOMENT))
     return pc.if_else(inside, moments, None)

@@ -44,6 +44,8 @@ def type_labels(
         raise InputError(f"Column {column.name!r} is no boolean: it holds {listed(labels)}.")
     if merged := [label for label in labels if len(spellings[fold(label)]) > 1]:
         notes.append(f"In {column.name!r}, other spellings of {listed(merged)} count as the same.")
+    if alike := [key for key in spellings if key[-1] in ".,;" and key[:-1] in spellings]:
+        notes.append(f"In {column.name!r}, {listed(alike)} may be a typo; it counts as a category.")
     if not quoted and all(_WHOLE.fullmatch(spell(label)) for label in labels):
         labels = [int(label) for label in labels]
     if not any(isinstance(label, str) for label in labels):

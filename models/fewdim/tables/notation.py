@@ -28,6 +28,8 @@ class Notation:
 
     def settle(self, column: Column, texts: pa.ChunkedArray) -> Column:
         """`column` with the notation of `texts`, where the file shows one."""
+        if not is_text(texts):
+            return column
         if column.type == "number":
             return self._settle_number(column, texts)
         if column.type == "datetime":

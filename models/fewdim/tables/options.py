@@ -28,9 +28,8 @@ class ReadOptions(BaseModel):
     )
     encoding: str | None = Field(None, description="Such as `utf-8` or `cp1250`.")
     sheet: str | None = Field(None, description="A workbook's sheet, by name or number from 1.")
-    missing: list[str] = Field(
-        [], description="Cells that mean missing, such as `-999`. Turns off the search for them."
-    )
+    missing: list[str] = Field([], description="Cells that mean missing, such as `-999`.")
+    sentinels: bool = Field(True, description="Look for far-out numbers that mean missing.")
     types: list[str] = Field([], description="Column types as `name:type`, such as `zip:category`.")
     day_first: bool | None = Field(None, description="Whether 01/02/2024 is the 1st of February.")
     totals: bool = Field(False, description="Keep a last row that looks like a total.")

@@ -85,8 +85,8 @@ def type_dates(
             "the month comes first. Set the option 'day_first' to true or false."
         )
         return replace(column, type="text"), texts
-    if settled.day_first is not None and len(matches(cells, r"^\D*\d\d?[-/.]\d")):
-        first = "day" if settled.day_first else "month"
+    if len(matches(cells, dates.DOTTED if settled.day_first is None else r"^\D*\d\d?[-/.]\d")):
+        first = "month" if settled.day_first is False else "day"
         notes.append(f"In {column.name!r}, dates are read with the {first} first.")
     micros = pa.array(np.round(seconds * 1e6), from_pandas=True).cast(pa.int64(), safe=False)
     return settled, pa.chunked_array([micros.cast(TIMESTAMP)])

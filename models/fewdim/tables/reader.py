@@ -8,13 +8,14 @@ import pyarrow as pa
 
 from fewdim.errors import InputError
 from fewdim.tables import formats
-from fewdim.tables.arrays import is_text
+from fewdim.tables.cell import with_markers
 from fewdim.tables.formats.columnar import from_frame
-from fewdim.tables.grid import Grid, Request, unique_names
-from fewdim.tables.inference import type_grid, with_markers
+from fewdim.tables.grid import Grid, Request
+from fewdim.tables.inference import type_grid
+from fewdim.tables.names import lacking, locate, unique_names
 from fewdim.tables.notation import Notation
 from fewdim.tables.options import Limits, ReadOptions
-from fewdim.tables.rows import RowReader, lacking, locate
+from fewdim.tables.rows import RowReader
 from fewdim.tables.schema import Cells, Column
 from fewdim.tables.table import Table
 
@@ -48,10 +49,8 @@ def read_cells(
             raise lacking(f"Row {grid.absent[place]}", [name])
     notation = Notation(grid, options)
     arrays = [grid.arrays[place] for place in places]
-    settled = [
-        with_markers(notation.settle(column, array) if is_text(array) else column, options)
-        for column, array in zip(columns, arrays, strict=True)
-    ]
+    marked = [with_markers(column, options.missing, options.decimal) for column in columns]
+    settled = list(map(notation.settle, marked, arrays))
     cells = RowReader(settled).read(pa.table(arrays, names=wanted))
     # Replies are matched to rows by their order, so no row may go without a word.
     for row, why in grid.gaps:

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import starmap
 from operator import call, itemgetter
 from typing import Any
@@ -10,10 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewdim.errors import InputError
-from fewdim.tables.cell import bad_cell, cell_reader, fold, listed, quote
+from fewdim.tables.cell import CellReader, bad_cell, cell_reader, quote
+from fewdim.tables.names import flatten, locate
 from fewdim.tables.schema import UNSEEN, Cells, Column, RowWarning
 
 MAX_WARNINGS = 1000
+# From here on it pays to read by column, where most columns are plain numbers.
+_ROWS_WORTH_TURNING = 20
 
 
 class RowReader:
@@ -25,6 +29,7 @@ class RowReader:
         self._readers = [cell_reader(column) for column in columns]
         self._coded = np.array([column.coded for column in columns], dtype=bool)
         self._any_coded = bool(self._coded.any())
+        self._all_numbers = all(column.type == "number" for column in columns)
         self._pack = struct.Struct(f"{len(columns)}d").pack
         self._by_name = _picker(self._names)
         # Row k holds each column's k-th sentinel, or NaN, which equals nothing.
@@ -74,12 +79,15 @@ class RowReader:
 
     def _from_lists(self, rows: Sequence[Any]) -> NDArray[np.float64]:
         shape = len(rows), len(self._names)
-        if not self._any_coded:
+        if self._all_numbers:
             try:
                 return np.ndarray(shape, buffer=bytearray().join(starmap(self._pack, rows)))
             except (struct.error, OverflowError):
                 pass  # Not every cell is a plain number.
         try:
+            if len(rows) >= _ROWS_WORTH_TURNING:
+                turned = map(_read_column, self.columns, self._readers, zip(*rows, strict=True))
+                return np.ndarray(shape, buffer=bytearray().join(turned), order="F")
             packed = [self._pack(*map(call, self._readers, row)) for row in rows]
         except ValueError:
             self._blame(rows)
@@ -100,7 +108,7 @@ class RowReader:
             raise InputError(f"The rows must have the shape (n, {width}), not {rows.shape}.")
         if columns is not None:
             rows = rows[:, locate(self._names, columns)]
-        if rows.dtype.kind in "fiub" and not self._any_coded:
+        if rows.dtype.kind in "fiub" and self._all_numbers:
             return rows.astype(np.float64)
         return self._from_lists(_plain(rows))
 
@@ -111,7 +119,7 @@ class RowReader:
             listed = not isinstance(array, str | dict) and hasattr(array, "__len__")
             if not listed or len(array) != len(arrays[0]):
                 raise InputError(f"Column {name!r} must be a list with one value for each row.")
-        if not self._any_coded and all(_is_numeric_vector(array) for array in arrays):
+        if self._all_numbers and all(_is_numeric_vector(array) for array in arrays):
             return np.array(arrays, dtype=np.float64).T
         return self._from_lists(list(zip(*map(_plain, arrays), strict=True)))
 
@@ -134,41 +142,11 @@ class RowReader:
         return {"row": row, "column": self._names[place], "message": message}
 
 
-def locate(wanted: Sequence[str], given: Sequence[str], holder: str = "The table") -> list[int]:
-    """Where each wanted name is among those given: as it is, or else but for case and spaces."""
-    exact: dict[str, list[int]] = {}
-    loose: dict[str, list[int]] = {}
-    for place, name in enumerate(given):
-        exact.setdefault(name, []).append(place)
-    if unmatched := exact.keys() - set(wanted):
-        for name in unmatched:
-            loose.setdefault(fold(name), []).extend(exact[name])
-    found = [exact.get(name) or loose.get(fold(name), []) for name in wanted]
-    if absent := [name for name, places in zip(wanted, found, strict=True) if not places]:
-        raise lacking(holder, absent)
-    for name, places in zip(wanted, found, strict=True):
-        if len(places) > 1:
-            raise InputError(f"{holder} has the column {name!r} twice. Remove one.")
-    return [places[0] for places in found]
-
-
-def lacking(holder: str, names: Sequence[str]) -> InputError:
-    return InputError(
-        f"{holder} has no column {listed(names, 10)}. Add it, with null where a value is unknown."
-    )
-
-
-def flatten(record: dict[str, Any]) -> dict[str, Any]:
-    """{"a": {"b": 1}} as {"a.b": 1}."""
-    flat: dict[str, Any] = {}
-    pending = list(reversed(record.items()))
-    while pending:
-        name, value = pending.pop()
-        if isinstance(value, dict):
-            pending += [(f"{name}.{key}", inner) for key, inner in reversed(value.items())]
-        else:
-            flat[name] = value
-    return flat
+def _read_column(column: Column, read: CellReader, cells: Sequence[Any]) -> bytes:
+    if column.type == "number":
+        with suppress(struct.error, OverflowError):
+            return struct.pack(f"{len(cells)}d", *cells)
+    return struct.pack(f"{len(cells)}d", *map(read, cells))
 
 
 def _picker(keys: Sequence[Any]) -> Any:

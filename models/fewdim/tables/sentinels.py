@@ -10,13 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fewdim.tables.arrays import is_numeric, read_array
 from fewdim.tables.cell import listed
 from fewdim.tables.schema import Column
 
-_CUSTOMARY = re.compile(r"-9|-?(99+(\.9+)?|-?999\.25|7777*7|8888*8|3276[78]|65535|.*e\+3[0-8])")
+_CUSTOMARY = re.compile(r"-9|-?(99+(\.9+)?|999\.25|7777*7|8888*8|3276[78]|65535|.*e\+3[0-8])")
 _FEWEST_OTHERS = 4
 
 
@@ -40,12 +39,9 @@ def mark_sentinels(
 ) -> list[Column]:
     columns = list(columns)
     extremes = defaultdict(list)
-    for place, (column, array) in enumerate(zip(columns, arrays, strict=True)):
-        if column.type == "number":
-            values = array if is_numeric(array) else pa.array(read_array(array, column))
-            for value in set(pc.min_max(values).as_py().values()):
-                if value and (_is_customary(value) or (abs(value) >= 99 and value % 1 == 0)):
-                    extremes[float(value)].append(place)
+    for place, values in enumerate(map(_suspects, columns, arrays)):
+        for value in values:
+            extremes[value].append(place)
     for value, places in extremes.items():
         if len(places) == 1 and not _is_customary(value):
             continue
@@ -59,7 +55,7 @@ def mark_sentinels(
                 )
             notes.append(
                 f"{value:g} lies far from all other values and is read as missing in {names}. "
-                "To keep it, set the option 'missing' to an empty value."
+                "To keep it, set the option 'sentinels' to false."
             )
         elif _is_customary(value) and any(s.distance > 3 and s.count > 1 for s in seen):
             notes.append(
@@ -69,13 +65,24 @@ def mark_sentinels(
     return columns
 
 
+def _suspects(column: Column, array: pa.ChunkedArray) -> set[float]:
+    """Those of a column's two extremes that someone might choose to mean missing."""
+    if column.type != "number":
+        return set()
+    chunks = array.chunks if is_numeric(array) else [read_array(array, column)]
+    parts = [np.asarray(chunk) for chunk in chunks if len(chunk)]
+    ends = {float(end.reduce([end.reduce(part) for part in parts])) for end in (np.fmin, np.fmax)}
+    ends -= set(column.sentinels)
+    return {end for end in ends if _is_customary(end) or (abs(end) >= 99 and end % 1 == 0)}
+
+
 def _is_customary(value: float) -> bool:
     return bool(_CUSTOMARY.fullmatch(f"{value:.12g}"))
 
 
 def _sight(value: float, place: int, array: pa.ChunkedArray, column: Column) -> _Sighting:
     values = read_array(array, column)
-    others = values[np.isfinite(values) & (values != value)]
+    others = values[np.isfinite(values) & ~np.isin(values, [value, *column.sentinels])]
     count = int(np.count_nonzero(values == value))
     if not len(others):
         return _Sighting(place, count, 0, value < 0)

@@ -19,8 +19,10 @@ from numpy.typing import NDArray
 
 from fewdim.errors import InputError
 from fewdim.tables.arrays import TIMESTAMP, is_numeric, is_text, read_array
+from fewdim.tables.cell import with_markers
+from fewdim.tables.names import locate
 from fewdim.tables.profile import profile
-from fewdim.tables.rows import RowReader, locate
+from fewdim.tables.rows import RowReader
 from fewdim.tables.schema import Cells, Column
 
 FORMAT = 1
@@ -48,7 +50,18 @@ class Table:
 
     def cells(self, columns: Sequence[Column]) -> Cells:
         """The cells of `columns`, which may be this table's or a model's, read by their rules."""
-        return RowReader(columns).read(self.data)
+        places = locate([column.name for column in columns], self._names)
+        rules = [self._merge(c, self.columns[p]) for c, p in zip(columns, places, strict=True)]
+        return RowReader(rules).read(self.data)
+
+    def _merge(self, wanted: Column, own: Column) -> Column:
+        """A model's rule, with what holds for this file: its notation and what its user said."""
+        if wanted == own:
+            return wanted
+        if wanted.type == own.type == "number":
+            markers = (*wanted.markers, *own.markers)
+            wanted = replace(wanted, decimal=own.decimal, thousands=own.thousands, markers=markers)
+        return with_markers(wanted, self.read.get("missing", ()), self.read.get("decimal"))
 
     def codes(self, name: str) -> NDArray[np.int64]:
         """Equal codes for equal cells, in order of first appearance, and -1 for missing ones."""
@@ -69,11 +82,13 @@ class Table:
         columns = [asdict(column) for column in self.columns]
         about = {"format": FORMAT, "columns": columns, "notes": self.notes, "read": self.read}
         labels = [column.name for column in self.columns if column.coded]
-        # Statistics and dictionaries of measurements take longer to write than all the rest.
+        texts = {field.name: "snappy" for field in self.data.schema if field.type == pa.string()}
+        # Compressing measurements, or listing their values, takes long and saves little.
         with pq.ParquetWriter(
             path,
             self.data.schema,
             use_dictionary=labels,
+            compression=texts or "none",
             write_statistics=False,
             store_schema=False,
         ) as writer:

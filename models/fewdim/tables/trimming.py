@@ -12,8 +12,7 @@ from fewdim.errors import InputError
 from fewdim.tables import numbers
 from fewdim.tables.arrays import is_text, read_array, to_numpy
 from fewdim.tables.cell import fold, kind_of, quote, spell
-from fewdim.tables.grid import Grid
-from fewdim.tables.options import ReadOptions
+from fewdim.tables.grid import Grid, Request
 from fewdim.tables.schema import Column
 
 TOTAL = re.compile(
@@ -21,25 +20,28 @@ TOTAL = re.compile(
     r"(totals?|totale|totaal|sum|summe|suma|somme|gesamt|average|avg|mean|итого|всего|合计|总计|合計)"
     r"\b.{0,20}"
 )
-_REMARK = re.compile(r"[#*(©`].*|\S+:.*|\S+( \S+){2,}", re.DOTALL)
+_MARKED = re.compile(r"# |[*©]|```|\w+: ")
 _LAST_ROWS = 10
 
 
-def trim(grid: Grid, options: ReadOptions) -> Grid:
+def trim(grid: Grid, request: Request) -> Grid:
     _drop_rows(grid, _empty_rows(grid), "empty rows")
     _drop_rows(grid, _repeated_headers(grid), "repeats of the header")
-    if not options.totals:
+    if not request.options.totals:
         _drop_footer(grid)
-    kept = [
-        place
-        for place, array in enumerate(grid.arrays)
-        if grid.names[place].strip() or not _blank(array).all()
-    ]
-    if count := len(grid.names) - len(kept):
-        grid.notes.append(f"Left out {count:,} empty columns with no name.")
-        grid.names = [grid.names[place] for place in kept]
-        grid.arrays = [grid.arrays[place] for place in kept]
+    _drop_empty_columns(grid, len(request.expected))
     return grid
+
+
+def _drop_empty_columns(grid: Grid, expected: int) -> None:
+    unnamed = [place for place, name in enumerate(grid.names) if not name.strip()]
+    filled = [place for place in unnamed if not _blank(grid.arrays[place]).all()]
+    # A column with no name is known by its place, so none before it may go.
+    keep = max([*filled, expected - 1 if len(unnamed) == len(grid.names) else -1])
+    if empty := {place for place in unnamed if place > keep}:
+        grid.notes.append(f"Left out empty columns with no name: {len(empty):,}.")
+        grid.names = [name for place, name in enumerate(grid.names) if place not in empty]
+        grid.arrays = [array for place, array in enumerate(grid.arrays) if place not in empty]
 
 
 def _blank(array: pa.ChunkedArray) -> NDArray[np.bool_]:
@@ -87,10 +89,11 @@ def _drop_footer(grid: Grid) -> None:
 
 
 def _is_remark(grid: Grid, cells: list[str]) -> bool:
-    if len(cells) < 2 or any(cells[1:]) or not _REMARK.fullmatch(cells[0]):
+    """Whether a row is a sentence in the first column and nothing else."""
+    if len(cells) < 2 or any(cells[1:]) or kind_of(cells[0]) != "word":
         return False
-    marked = cells[0][0] in "#*©`" or ": " in cells[0]
-    return kind_of(cells[0]) == "word" and (marked or _is_valued(grid, 0))
+    marked = bool(_MARKED.match(cells[0]))
+    return (marked or " " in cells[0]) if _is_valued(grid, 0) else (marked and len(cells) > 2)
 
 
 def _is_valued(grid: Grid, place: int) -> bool:
@@ -104,14 +107,15 @@ def _is_total(grid: Grid, cells: list[str], row: int, labels: list[int]) -> bool
     if any(_is_valued(grid, place) for place in labels):
         return True
     figures = [place for place, cell in enumerate(cells[:50]) if numbers.readings(cell)]
-    verdicts = (_sums_up(grid.arrays[p].slice(0, row), cells[p], bool(labels)) for p in figures)
+    is_mean = any(fold(cells[place]).startswith(("average", "avg", "mean")) for place in labels)
+    verdicts = (_sums_up(grid.arrays[p].slice(0, row), cells[p], is_mean) for p in figures)
     if labels:
         return 2 * sum(verdicts) >= len(figures) > 0
     worded = any(kind_of(cell) in ("word", "date") for cell in cells[:50])
     return not worded and row >= 4 and len(figures) > 1 and all(verdicts)
 
 
-def _sums_up(above: pa.ChunkedArray, cell: str, or_mean: bool) -> bool:
+def _sums_up(above: pa.ChunkedArray, cell: str, is_mean: bool) -> bool:
     for mark, figure in numbers.readings(cell).items():
         with suppress(InputError), np.errstate(all="ignore"):
             column = Column("", "number", decimal=mark, thousands=numbers.OTHER_MARK[mark])
@@ -122,6 +126,6 @@ def _sums_up(above: pa.ChunkedArray, cell: str, or_mean: bool) -> bool:
             slack = 0.51 * 10.0**-digits + 1e-6 * abs(figure)
             if np.count_nonzero(values) > 1 and abs(values.sum() - figure) <= slack:
                 return True
-            if or_mean and len(values) > 1 and abs(values.mean() - figure) <= slack:
+            if is_mean and len(values) > 1 and abs(values.mean() - figure) <= slack:
                 return True
     return False

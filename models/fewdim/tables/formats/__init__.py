@@ -25,8 +25,9 @@ _BINARY: dict[Format, bytes] = {
 }
 _TEXT: dict[Format, bytes] = {
     "arff": rb"(?i)(\s|%.*+)*+@relation\b",
-    "json": rb'(\s|//.*+|```.*+)*+(\{\s*["}]|\[\s*[\[{\]])',
+    "json": rb'(\s|//.*+|```.*+)*+(\{\s*["}]|\[\s*([\[{\]"]|-?[\d.]+\s*,))',
 }
+_UNICODE = ("ascii", "utf")
 _NO_TABLE = rb"(?i)\s*+(<\?xml|<!doctype|<html|<table|%PDF-)"
 
 
@@ -41,6 +42,10 @@ def parse(data: bytes, request: Request) -> Grid:
         format = format or _recognise(data, _TEXT)
     grid = _PARSERS[format or "csv"](data, request)
     grid.read = {"format": format or "csv"} | read | grid.read
+    if not request.options.encoding and not read.get("encoding", "utf").startswith(_UNICODE):
+        grid.notes.append(
+            f"The text is read as {read['encoding']}. If letters look wrong, set 'encoding'."
+        )
     request.limits.check_shape(len(grid), len(grid.names))
     return grid
 

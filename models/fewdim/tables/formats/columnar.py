@@ -1,28 +1,25 @@
 """Tables whose columns come typed: Parquet, Arrow and pandas."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fewdim.errors import InputError
 from fewdim.tables.arrays import from_series, is_numeric, is_text, simplify
+from fewdim.tables.formats.packing import UNPACKED, damage_named
 from fewdim.tables.grid import Grid, Request
 from fewdim.tables.options import Limits
 
-_UNPACKED = "The file, once unpacked,"
-
 
 def parse_parquet(data: bytes, request: Request) -> Grid:
-    with _damage_named("Parquet"):
+    with damage_named("Parquet"):
         file = pq.ParquetFile(pa.BufferReader(data))
         about, schema = file.metadata, file.schema_arrow
         request.limits.check_shape(about.num_rows, about.num_columns)
         groups = map(about.row_group, range(about.num_row_groups))
-        request.limits.check_bytes(sum(group.total_byte_size for group in groups), _UNPACKED)
+        request.limits.check_bytes(sum(group.total_byte_size for group in groups), UNPACKED)
         # As dictionaries, so that a long text in every row is measured before it is copied.
         packed = pq.ParquetFile(pa.BufferReader(data), read_dictionary=range(about.num_columns))
         table = packed.read()
@@ -30,7 +27,7 @@ def parse_parquet(data: bytes, request: Request) -> Grid:
 
 
 def parse_arrow(data: bytes, request: Request) -> Grid:
-    with _damage_named("Arrow"):
+    with damage_named("Arrow"):
         if data.startswith(b"ARROW1"):
             reader = pa.ipc.open_file(data)
             batches = map(reader.get_batch, range(reader.num_record_batches))
@@ -52,20 +49,12 @@ def mark_quoted(grid: Grid, unmixed: Iterable[int]) -> None:
         grid.quoted = {place for place in unmixed if is_text(grid.arrays[place])}
 
 
-@contextmanager
-def _damage_named(format: str) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
-        raise InputError(f"The {format} file is damaged or cut short: {error}") from None
-
-
 def _gather(batches: Iterable[pa.RecordBatch], schema: pa.Schema, limits: Limits) -> pa.Table:
     kept, rows, size = [], 0, 0
     for batch in batches:
         limits.check_shape(rows := rows + len(batch), len(schema))
         batch.validate(full=True)
-        limits.check_bytes(size := size + sum(map(_full_size, batch.columns)), _UNPACKED)
+        limits.check_bytes(size := size + sum(map(_full_size, batch.columns)), UNPACKED)
         kept.append(batch)
     return pa.Table.from_batches(kept, schema)
 

@@ -13,6 +13,7 @@ from fewdim.tables.options import ReadOptions
 from fewdim.tables.trimming import trim
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?:\r\n?|\n)')
+_COMMA_NUMBER = re.compile(r",\d")
 
 
 def parse(data: bytes, request: Request) -> Grid:
@@ -38,7 +39,7 @@ def parse(data: bytes, request: Request) -> Grid:
     grid = Grid(names, body.read(decimal or ".", fractions), read, header.notes)
     if body.remarks:
         grid.gaps.append((len(grid), f"Left out lines that are no rows: {listed(body.remarks)}."))
-    return trim(grid, options)
+    return trim(grid, request)
 
 
 def _names(head: Head, place: int, rows: list[list[str]]) -> list[str]:
@@ -83,7 +84,8 @@ def _fraction_columns(
     telling = (
         mark in row[p] and not re.match(numbers.TWO_WAYS, row[p]) for p in places for row in rows
     )
-    certain = (mark, separator) == (".", ",") or any(telling)
+    is_usual = separator == "," and not any(map(_COMMA_NUMBER.search, columns))
+    certain = is_usual or any(telling)
     # The first column stays text: it tells a row of NA from an empty one, and may say "Total".
     usable = certain and options.decimal in (None, mark)
     return (mark, [place for place in places if place]) if usable else (None, [])

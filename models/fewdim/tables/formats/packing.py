@@ -7,8 +7,8 @@ import io
 import lzma
 import re
 import zipfile
-import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import chardet
@@ -16,9 +16,20 @@ import chardet
 from fewdim.errors import InputError
 from fewdim.tables.options import Limits
 
-DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+UNPACKED = "The file, once unpacked,"
 CHUNK = 2**22
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "cp932", "gb18030"]
+
+
+@contextmanager
+def damage_named(format: str) -> Iterator[None]:
+    """A parser raises errors of many kinds on a damaged file; to the user they are one."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"The {format} file is damaged, cut short or locked: {error}") from error
 
 
 def _open_zip(file: io.BytesIO) -> Any:
@@ -43,15 +54,13 @@ _OPENERS: dict[str, tuple[bytes, Callable[[io.BytesIO], Any]]] = {
 def unpack(data: bytes, limits: Limits) -> tuple[bytes, dict[str, Any]]:
     """The content, and what to report of its compression."""
     for name, (start, opener) in _OPENERS.items():
-        try:
+        with damage_named(name):
             if re.match(start, data) and (stream := opener(io.BytesIO(data))):
                 # Measured before it is kept, so that a bomb takes no memory.
                 size = 0
                 while chunk := stream.read(CHUNK):
-                    limits.check_bytes(size := size + len(chunk), "The file, once unpacked,")
+                    limits.check_bytes(size := size + len(chunk), UNPACKED)
                 return opener(io.BytesIO(data)).read(size), {"compression": name}
-        except DAMAGE as error:
-            raise InputError(f"The {name} file is damaged or cut short: {error}.") from None
     return data, {}
 
 

@@ -15,8 +15,8 @@ from fewdim.tables.formats.columnar import mark_quoted
 from fewdim.tables.formats.packing import CHUNK
 from fewdim.tables.grid import Grid, Request
 from fewdim.tables.header import find_header
+from fewdim.tables.names import flatten
 from fewdim.tables.options import Limits
-from fewdim.tables.rows import flatten
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))

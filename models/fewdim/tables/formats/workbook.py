@@ -6,7 +6,6 @@ import zipfile
 from typing import IO, Any
 
 from python_calamine import (
-    CalamineError,
     CalamineSheet,
     CalamineWorkbook,
     SheetTypeEnum,
@@ -16,7 +15,7 @@ from python_calamine import (
 from fewdim.errors import InputError, LimitError
 from fewdim.tables.arrays import from_values
 from fewdim.tables.cell import listed, spell
-from fewdim.tables.formats.packing import CHUNK, DAMAGE
+from fewdim.tables.formats.packing import CHUNK, damage_named
 from fewdim.tables.grid import Grid, Request
 from fewdim.tables.header import find_header
 from fewdim.tables.options import Limits
@@ -30,14 +29,12 @@ _CELL_BYTES = 16
 
 
 def parse(data: bytes, request: Request) -> Grid:
-    try:
+    with damage_named("Excel"):
         _check_size(data, request.limits)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
             sheet, notes = _choose_sheet(book, request.options.sheet)
             request.limits.check_shape(max(0, sheet.height - _HEAD_ROWS), sheet.width)
             rows: list[list[Any]] = sheet.to_python(empty_as_none=True)
-    except (CalamineError, *DAMAGE) as error:
-        raise InputError(f"The workbook is damaged or has a password: {error}") from None
     # Rows count from the top of the sheet, as the user sees them.
     rows[:0] = [[None] * sheet.width] * (sheet.start or (0, 0))[0]
     top = rows[: _HEAD_ROWS + (request.options.header or (sheet.start or (0, 0))[0])]
@@ -46,7 +43,7 @@ def parse(data: bytes, request: Request) -> Grid:
     body = rows[header.first_data :]
     arrays = [from_values([_exact(row[place]) for row in body]) for place in range(sheet.width)]
     read = {"sheet": sheet.name, "header": header.number}
-    return trim(Grid(names, arrays, read, notes + header.notes), request.options)
+    return trim(Grid(names, arrays, read, notes + header.notes), request)
 
 
 def _exact(cell: Any) -> Any:
