@@ -38,6 +38,10 @@ def test_numbers_as_people_write_them(written, values):
     assert column(*written)[0] == values
 
 
+def test_a_symbol_that_changes_a_number_is_noted():
+    assert noted(column("3", "12%")[1], "'12%'", "0.12")
+
+
 def test_an_ambiguous_comma_is_settled_by_the_file_or_refused():
     assert cells(read("a\tb\n1,234\t2.5\n"))["a"] == [1234]
     assert cells(read("a\tb\n1,234\t2,5\n"))["a"] == [1.234]
@@ -136,8 +140,14 @@ def test_day_and_month_are_never_guessed():
     assert cells(read("a,b\n01/02/2024,13/02/2024\n"))["a"] == [datetime(2024, 2, 1)]
 
 
+def test_a_stray_word_among_dates_is_reported():
+    values, table = column("13/02/2024", "soon", "01/03/2024")
+    assert values == [datetime(2024, 2, 13), None, datetime(2024, 3, 1)]
+    assert noted(table, "'soon' in data row 2")
+
+
 def test_a_date_in_no_year_is_missing():
-    assert column("0000-01-01", "2024-01-01")[0] == [None, datetime(2024, 1, 1)]
+    assert column("0000-01-01", *["2024-01-01"] * 2)[0] == [None, *[datetime(2024, 1, 1)] * 2]
 
 
 def sensors(extreme, columns=3):
@@ -159,6 +169,10 @@ def test_a_far_out_value_that_recurs_is_missing_unless_overridden(extreme, colum
 )
 def test_a_real_extreme_stays(extreme, columns):
     assert cells(read(sensors(extreme, columns)))["a"].count(extreme) == 6
+
+
+def test_one_sentinel_does_not_hide_another():
+    assert cells(read(sensors(-999) + "-9999,-9999,30\n"))["a"].count(None) == 7
 
 
 def test_markers_and_types_can_be_overridden():

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -41,7 +42,7 @@ def type_grid(grid: Grid, options: ReadOptions) -> Table:
         notes.append(f"Some records lack {lacking}; those cells are missing.")
     if options.sentinels:
         columns = mark_sentinels(columns, arrays, notes)
-    notes += [note for found in typist.notes for note in found]
+    notes = list(dict.fromkeys(chain(notes, *typist.notes)))
     if len(notes) > _MAX_NOTES:
         notes[_MAX_NOTES:] = [f"{len(notes) - _MAX_NOTES:,} more notes are not shown."]
     read = grid.read | ({"missing": options.missing} if options.missing else {})

@@ -6,16 +6,27 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from fewdim.errors import InputError
 from fewdim.tables import dates, numbers
-from fewdim.tables.arrays import TIMESTAMP, distinct, matches, read_array, split_plain, try_cast
+from fewdim.tables.arrays import (
+    TIMESTAMP,
+    distinct,
+    matches,
+    read_array,
+    split_plain,
+    to_numpy,
+    try_cast,
+)
 from fewdim.tables.cell import MARKERS, fold, quote
 from fewdim.tables.notation import Notation
 from fewdim.tables.schema import Column
 
 Typed = tuple[Column, pa.ChunkedArray]
 
+# What changes a number or gives it a unit: 12%, (3), 3-, $3.
+_SYMBOLS = r"[%(\p{Sc}]|\d-$"
 _MAX_STRAY_WORDS = 1000
 # A column with no more different numbers than this may be labels, such as 1, 2 and "3+".
 _FEW_NUMBERS = 12
@@ -54,6 +65,10 @@ def type_numbers(
             "If it marks thousands, set the option 'decimal' to ','."
         )
     values = np.where(np.isnan(plain), read_array(rest, column), plain)
+    symbolic = to_numpy(pc.match_substring_regex(rest, _SYMBOLS).fill_null(False))
+    for row in np.flatnonzero(symbolic & np.isfinite(values))[:1].tolist():
+        text = quote(cells[row].as_py())
+        notes.append(f"In {column.name!r}, cells such as {text} are read as {values[row]:.12g}.")
     known = values[np.isfinite(values)]
     is_whole = not fractional and bool(np.all((known % 1 == 0) & (np.abs(known) < 2**53)))
     column = replace(column, whole=is_whole)
@@ -71,15 +86,14 @@ def type_dates(
     for kind in (TIMESTAMP, pa.timestamp("us", "UTC")):
         if (iso := try_cast(cells, kind)) is not None:
             return column, iso.cast(TIMESTAMP)
-    strays = _Strays(cells, dates.readings)
-    if not forced and not strays.are_few(cells, len(cells)):
-        return None
-    settled = strays.report(notation.settle(column, cells), notes)
-    try:
-        seconds = read_array(cells, settled)
-    except InputError:
-        if forced:
-            raise
+    settled = notation.settle(column, cells)
+    if (seconds := _try_reading(cells, settled)) is None:
+        strays = _Strays(cells, dates.readings)
+        if not forced and not strays.are_few(cells, len(cells)):
+            return None
+        settled = strays.report(settled, notes)
+        seconds = read_array(cells, settled) if forced else _try_reading(cells, settled)
+    if seconds is None:
         notes.append(
             f"Column {column.name!r} is kept as text: its dates do not show whether the day or "
             "the month comes first. Set the option 'day_first' to true or false."
@@ -90,6 +104,13 @@ def type_dates(
         notes.append(f"In {column.name!r}, dates are read with the {first} first.")
     micros = pa.array(np.round(seconds * 1e6), from_pandas=True).cast(pa.int64(), safe=False)
     return settled, pa.chunked_array([micros.cast(TIMESTAMP)])
+
+
+def _try_reading(cells: pa.ChunkedArray, column: Column) -> NDArray[np.float64] | None:
+    try:
+        return read_array(cells, column)
+    except InputError:
+        return None
 
 
 def _without_markers(texts: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:

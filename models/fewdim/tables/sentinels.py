@@ -37,6 +37,14 @@ class _Sighting:
 def mark_sentinels(
     columns: list[Column], arrays: list[pa.ChunkedArray], notes: list[str]
 ) -> list[Column]:
+    """The columns with their sentinels. One may hide another, as -9999 hides -999."""
+    marked = _mark_extremes(columns, arrays, notes)
+    return marked if marked == columns else _mark_extremes(marked, arrays, notes)
+
+
+def _mark_extremes(
+    columns: list[Column], arrays: list[pa.ChunkedArray], notes: list[str]
+) -> list[Column]:
     columns = list(columns)
     extremes = defaultdict(list)
     for place, values in enumerate(map(_suspects, columns, arrays)):
@@ -71,8 +79,9 @@ def _suspects(column: Column, array: pa.ChunkedArray) -> set[float]:
         return set()
     chunks = array.chunks if is_numeric(array) else [read_array(array, column)]
     parts = [np.asarray(chunk) for chunk in chunks if len(chunk)]
+    if column.sentinels:
+        parts = [np.where(np.isin(part, column.sentinels), np.nan, part) for part in parts]
     ends = {float(end.reduce([end.reduce(part) for part in parts])) for end in (np.fmin, np.fmax)}
-    ends -= set(column.sentinels)
     return {end for end in ends if _is_customary(end) or (abs(end) >= 99 and end % 1 == 0)}
 
 

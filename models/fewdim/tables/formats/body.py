@@ -115,7 +115,9 @@ def _read(
         pa.BufferReader(text),
         # A block gives each column a chunk, so wide tables need large blocks.
         pyarrow.csv.ReadOptions(
-            column_names=list(map(str, range(width))), block_size=max(_BLOCK, 4000 * width)
+            column_names=list(map(str, range(width))),
+            block_size=max(_BLOCK, 4000 * width),
+            use_threads=text.size > _BLOCK,
         ),
         pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quotes),
         pyarrow.csv.ConvertOptions(
