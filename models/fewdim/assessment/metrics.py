@@ -32,7 +32,7 @@ class Scored:
     @classmethod
     def of(cls, model: Model, outputs: Floats, actual: Floats) -> "Scored":
         if not model.classes:
-            return cls(actual, outputs, intervals=model.intervals and model.intervals(outputs))
+            return cls(actual, outputs, None, model.intervals(outputs) if model.intervals else None)
         chosen = model.classes.choose(outputs)
         # Labels that the model does not have make one more class, which it always misses.
         return cls(

@@ -1,5 +1,6 @@
 """Fits the check for unusual rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,7 @@ MIN_VARIANCE = 1e-3
 PASSED = 0.995
 
 
-def fit_monitor(watched: Floats, missing: Floats, folds: list[Ints]) -> Monitor:
+def fit_monitor(watched: Floats, missing: Floats, folds: Sequence[Ints]) -> Monitor:
     """Limits come from rows outside the fit, since rows inside it always look more ordinary.
 
     `missing` is each row's share of missing cells.

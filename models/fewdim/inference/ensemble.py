@@ -88,7 +88,7 @@ def _shape(operation: Operation) -> Hashable:
     if isinstance(operation, RowScale | Filter):
         # These learn nothing and come first, so a stack runs them once for all its members.
         return tuple(part.tobytes() for part in parts)
-    return type(operation), *(getattr(part, "shape", part) for part in parts)
+    return type(operation).__name__, *(getattr(part, "shape", part) for part in parts)
 
 
 def _stack(members: Sequence[Member]) -> tuple[Floats, list[Operation]]:

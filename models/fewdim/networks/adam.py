@@ -4,6 +4,7 @@ Robust scaling, a soft clip and a learned scale per input follow Holzmueller, Gr
 Steinwart, "Better by default" (2024).
 """
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -17,16 +18,21 @@ from fewdim.spec import BPNN
 PIECES = 48
 # How much faster than the first layer the input scales and the curves learn.
 SCALE_PACE = 3.0
-CURVE_PACE = 1.0
+CURVE_PACE = 0.07
+# The share of each label that is spread over the classes, which curbs overconfidence.
+SMOOTHING = 0.05
 
 
 def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> Trained:
     assert spec.activation and spec.epochs and spec.batch_size  # noqa: PT018
     rng = np.random.default_rng(seed)
     front: list[Operation] = [robust_scale(examples.inputs), Activation("clip")]
+    if examples.classify:
+        smoothed = examples.targets * (1 - SMOOTHING) + SMOOTHING * examples.targets.mean(axis=0)
+        examples = replace(examples, targets=smoothed)
     net, scratch = lay_out(spec, examples)
     parameters, rates, decays = _start(spec, net, rng)
-    losses = np.zeros((spec.epochs, 2))
+    losses = np.zeros((spec.epochs, 3))
     best = adam.descend(
         net,
         parameters,
@@ -43,7 +49,7 @@ def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> 
     history = {"train": losses[:, 0].tolist()}
     if check:
         history["validation"] = losses[:, 1].tolist()
-    kept = spec.epochs - int(losses[::-1, 1].argmin())
+    kept = spec.epochs - int(losses[::-1, 2].argmin())
     operations = [*front, *as_operations(net, best, scratch.knots)]
     settled = has_settled(history.get("validation", history["train"]))
     return Trained(operations, len(best), settled, history, {"best_epoch": kept})

@@ -72,12 +72,12 @@ class TanhNetwork:
 def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> Trained:
     scale = standardiser(examples.inputs)
     net = TanhNetwork(examples.through(scale), (spec.hidden or (1,))[0])
-    weights = np.random.default_rng(seed).normal(0, 0.5, net.size)
+    weights = np.random.default_rng(seed).normal(0, 0.4, net.size)
     weights[: net.split - net.units] /= np.sqrt(net.inputs)
     # One group per input, one for the hidden biases, and one for the output layer.
     groups = np.minimum(np.arange(net.size) // net.units, net.inputs + 1)
     values = examples.targets.size
-    penalties, damping, error = np.full(net.size, 0.1), 10.0, net.error(weights)
+    penalties, damping, error = np.full(net.size, 3.0), 10.0, net.error(weights)
     history = []
     for epoch in range(spec.epochs or 0):
         curvature, gradient = net.linearise(weights)
@@ -110,6 +110,6 @@ def _reweigh(
     determined = 1 - penalties * (lapack.dtrtri(root)[0] ** 2).sum(axis=1)
     noise = error / max(values - determined.sum(), 0.1 * values)
     wanted = noise * np.bincount(groups, determined) / (np.bincount(groups, weights**2) + 1e-12)
-    # A sudden jump would switch off an input before the network has found its use.
-    limited: Floats = np.clip(wanted[groups], penalties / 3, penalties * 3).clip(1e-8, 1e6)
+    # A sudden rise would switch off an input before it is used; a sudden fall would overfit.
+    limited: Floats = np.clip(wanted[groups], penalties / 1.5, penalties * 3).clip(1e-8, 1e6)
     return limited

@@ -57,7 +57,7 @@ def _covariance(spec: RBF, offsets: Floats, sphere: float) -> Floats:
     if spec.covariance == "diagonal":
         variances: Floats = ((offsets**2).sum(axis=0) + prior * sphere) / (rows + prior)
         return variances
-    return (offsets.T @ offsets + prior * sphere * np.eye(inputs)) / (rows + prior)
+    return np.asarray(offsets.T @ offsets + prior * sphere * np.eye(inputs)) / (rows + prior)
 
 
 def _kmeans(x: Floats, units: int, rng: np.random.Generator) -> Floats:

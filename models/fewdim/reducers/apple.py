@@ -16,6 +16,9 @@ from fewdim.reducers import kernels
 from fewdim.spec import ICA
 
 EXPONENTS = (0.8, 12.0)
+LONGEST_STEP = 0.3
+# The mean of r = sqrt(1 + y^2) for a Gaussian y.
+GAUSSIAN_R = 1.354531
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,10 @@ def solve(spec: ICA, white: Floats, rng: np.random.Generator) -> Separation:
     z = np.ascontiguousarray(white.T, dtype=np.float32)
     unmixing = _rough_rotation(z, rng)
     y, scores = unmixing.astype(np.float32) @ z, np.empty_like(z)
-    exponents = np.where(np.square(np.square(y[:, :20_000])).mean(axis=1) > 3, 1.4, 4.0)
-    pace, previous = np.ones((sources, sources)), np.zeros((sources, sources))
-    iteration, settled, information = 0, False, np.ones(sources)
+    exponents: Floats = np.where(np.square(np.square(y[:, :20_000])).mean(axis=1) > 3, 1.4, 4.0)
+    pace: Floats = np.ones((sources, sources))
+    previous: Floats = np.zeros((sources, sources))
+    iteration, settled = 0, False
     while iteration < spec.iterations and not settled:
         means = np.array([kernels.survey(*each) for each in zip(y, exponents, scores, strict=True)])
         mixes, information = _fit_scores(means)
@@ -55,10 +59,11 @@ def solve(spec: ICA, white: Floats, rng: np.random.Generator) -> Separation:
             kernels.score(*each)
         step, uncertainty = _newton_step((scores @ y.T) / rows, information)
         # Real sources are not quite independent, so each pair adapts the length of its own step.
-        pace = np.where(
-            step * previous < 0, pace / 2, np.minimum(pace * 1.3, 2 if iteration else 1)
-        )
-        unmixing = unmixing - (pace * step).clip(-0.3, 0.3) @ unmixing
+        # A step that keeps its sign grows without bound, which also leads away from a saddle.
+        agreement = np.sign(step * previous)
+        pace = np.where(agreement < 0, np.minimum(pace / 2, pace**0.5), pace * 1.5**agreement)
+        pace = np.minimum(pace, LONGEST_STEP / (np.abs(step) + 1e-12))
+        unmixing = unmixing - (pace * step) @ unmixing
         unmixing /= np.linalg.norm(unmixing, axis=1)[:, None]
         before, exponents = exponents, update_exponents(exponents, *means[:, :3].T)
         # Steps far inside the sampling error would change nothing that the data can tell.
@@ -70,7 +75,7 @@ def solve(spec: ICA, white: Floats, rng: np.random.Generator) -> Separation:
         if not settled:
             np.matmul(unmixing.astype(np.float32), z, out=y)
     # Any rotation of two Gaussian sources is as good as another, so none is the answer.
-    gaussian = rows * (information - 1) < 20 + 4 * sources
+    gaussian = rows * _distance_from_gaussian(means) < 20 + 4 * sources
     return Separation(unmixing, exponents, iteration, settled and bool(gaussian.sum() < 2))
 
 
@@ -87,9 +92,32 @@ def _rough_rotation(z: Floats, rng: np.random.Generator) -> Floats:
         moved = y @ sample.T / sample.shape[1] - slopes[:, None] * rotation @ covariance
         left, _, right = np.linalg.svd(moved)
         before, rotation = rotation, left @ right
-        if np.abs((before * rotation).sum(axis=1)).min() > 1 - 1e-3:
+        still = np.abs((before * rotation).sum(axis=1)).min() > 1 - 1e-3
+        if still and not _leave_saddles(rotation, sample):
             break
     return rotation
+
+
+def _leave_saddles(rotation: Floats, sample: Floats) -> bool:
+    """An even mix of two sources is a fixed point too. Its two halves are loud at the same times.
+
+    Turns such pairs by 45 degrees, in place, where that makes them less Gaussian.
+    """
+    y = rotation.astype(np.float32) @ sample[:, :5000]
+    loudness = np.abs(y)
+    loudness -= loudness.mean(axis=1, keepdims=True)
+    loudness /= np.linalg.norm(loudness, axis=1, keepdims=True) + 1e-12
+    together = np.abs(np.triu(loudness @ loudness.T, 1))
+    turn, turned = np.array([[1, 1], [1, -1]]) / np.sqrt(2), set[int]()
+    for first, second in enumerate(together.argmax(axis=1).tolist()):
+        pair = [first, second]
+        if together[first, second] > 0.15 and turned.isdisjoint(pair):
+            tails = np.hypot(1, [y[pair], turn @ y[pair]]).mean(axis=2) - GAUSSIAN_R
+            now, after = (tails**2).sum(axis=1)
+            if after > now:
+                rotation[pair] = turn @ rotation[pair]
+                turned.update(pair)
+    return bool(turned)
 
 
 def update_exponents(q: Floats, m0: Floats, m1: Floats, m2: Floats) -> Floats:
@@ -138,3 +166,13 @@ def _newton_step(gradient: Floats, information: Floats) -> tuple[Floats, Floats]
     step = (k * gradient - gradient.T) / determinant
     np.fill_diagonal(step, 0)
     return step, np.sqrt(k / determinant)
+
+
+def _distance_from_gaussian(means: Floats) -> Floats:
+    """Times the row count, this is chi-squared with two degrees of freedom for a Gaussian source.
+
+    It compares the means of y / r (skew) and of r (tails) with a Gaussian's, in units of their
+    variances once the mean and the scale are fixed.
+    """
+    skew, tails = means[:, 5], means[:, 7] + 1 - GAUSSIAN_R
+    return np.asarray(skew**2 / 0.025219 + tails**2 / 0.005695)

@@ -129,14 +129,14 @@ class BPNN(Method):
         elif self.solver == "bayesian":
             sized = self.filled(hidden=(5,), activation="tanh", epochs=100)
         else:
-            batch = self.batch_size or 2 ** _clamp(math.log2(shape.rows / 16), 5, 9)
+            batch = self.batch_size or 2 ** _clamp(math.log2(2.5 * shape.rows**0.5), 5, 9)
             sized = self.filled(
-                hidden=(128, 128),
+                hidden=(64, 64),
                 activation="silu",
                 batch_size=batch,
-                epochs=_clamp(1200 * batch / shape.rows, 8, 100),
-                learning_rate=0.01,
-                weight_decay=0.1,
+                epochs=_clamp(2500 * batch / shape.rows, 10, 150),
+                learning_rate=0.015,
+                weight_decay=0.02,
                 dropout=0.1 if shape.classify else 0.0,
                 embedding=0,
             )

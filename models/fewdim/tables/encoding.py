@@ -36,7 +36,7 @@ class Window:
         if not self.history:
             return values
         rows = np.arange(self.history, len(values))
-        return values[rows[:, None] - self.lags, self.sources]
+        return np.asarray(values[rows[:, None] - self.lags, self.sources])
 
     def names(self, inputs: Sequence[Column]) -> list[str]:
         pairs = zip(self.sources.tolist(), self.lags.tolist(), strict=True)
@@ -65,7 +65,8 @@ class Encoder:
         ordered = np.sort(features[:: len(features) // 20_000 + 1, numbers], axis=0)
         known = len(ordered) - np.isnan(ordered).sum(axis=0)
         medians = np.nan_to_num(ordered[known // 2, np.arange(len(numbers))])
-        coded, codes = [], []
+        coded: list[int] = []
+        codes: list[int] = []
         for feature in np.flatnonzero(is_coded).tolist():
             cells = features[:, feature]
             counts = np.bincount(cells[cells >= 0].astype(np.intp), minlength=1)
@@ -74,7 +75,7 @@ class Encoder:
             coded += [feature] * len(seen)
             codes += seen
         flagged = np.flatnonzero(missing >= max(5, 0.01 * len(features)))
-        return cls(numbers, medians, np.array(coded, np.intp), np.array(codes, float), flagged)
+        return cls(numbers, medians, np.array(coded, np.intp), np.array(codes, np.float64), flagged)
 
     @cached_property
     def features(self) -> Ints:

@@ -97,7 +97,8 @@ class FitPlan(Plan):
             wanted = [*standing.ranking()[:1], *tied, *standing.ranking()]
         else:
             wanted = [*standing.blend(self.costs, self.seconds / self.folds), *standing.ranking()]
-        finalists, spare = [], self.seconds / max(1, self.folds - self.screening)
+        finalists: list[int] = []
+        spare = self.seconds / max(1, self.folds - self.screening)
         for pipeline in list(dict.fromkeys(wanted))[: max(6, len(self.pipelines) // 3)]:
             if not finalists or self.costs[pipeline] <= spare:
                 finalists.append(pipeline)

@@ -92,7 +92,7 @@ def row_weights(spec: TableSpec, classes: Classes | None, y: Floats) -> Floats:
         for label, weight in spec.class_weight.items():
             by_class[find_label(classes, label, "class_weight")] = weight
     weights: Floats = y @ by_class
-    return weights / weights.mean()
+    return weights / float(weights.mean())
 
 
 def positive_class(spec: FitSpec, classes: Classes, y: Floats) -> int | None:

@@ -260,7 +260,7 @@ def descend(
 ) -> Floats:
     """Trains for len(losses) epochs, and returns the parameters that did best on `check`.
 
-    `losses` gets each epoch's mean loss on `data` and on `check`.
+    `losses` gets each epoch's mean loss on `data` and on `check`, and the error that picks one.
     """
     np.random.seed(seed)
     order, checked = np.arange(len(data[0])), np.arange(len(check[0]))
@@ -284,10 +284,14 @@ def descend(
             rows = checked[start : start + batch]
             loss = forward(net, parameters, scratch, check, rows, masks[:0])
             losses[epoch, 1] += loss / len(checked)
+            # Squared error picks the epoch even for classes: log loss would stop at the first
+            # sign of overconfidence, which calibration removes anyway.
+            for error in scratch.errors[-1, : len(rows) * net.widths[-1]]:
+                losses[epoch, 2] += (error * len(rows)) ** 2
         if not np.isfinite(losses[epoch, 0]):
             break
-        if losses[epoch, 1] <= least:
-            least, best = losses[epoch, 1], parameters.copy()
+        if losses[epoch, 2] <= least:
+            least, best = losses[epoch, 2], parameters.copy()
     # Leaves the knots of the best curves in the scratch memory.
     forward(net, best, scratch, data, order[:1], masks[:0])
     return best

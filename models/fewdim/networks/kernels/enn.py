@@ -153,7 +153,7 @@ def _mutate(genes: Floats, links: Flags, sources: int, rate: float, step: float)
     nodes, width = genes.shape
     outputs, hidden_genes = width - sources, (nodes - 1) * width
     at = np.random.geometric(rate) - 1 if rate else genes.size
-    changed = at < hidden_genes + outputs
+    changed: bool = at < hidden_genes + outputs
     while at < hidden_genes + outputs:
         j, i = divmod(at + sources if at >= hidden_genes else at, width)
         if j < nodes - 1 and i > 0 and np.random.random() < REWIRING:
