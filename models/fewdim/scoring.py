@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fewdim.errors import InputError
 from fewdim.inference.predictor import Predictor
-from fewdim.tables.rows import locate
+from fewdim.tables.names import locate
 from fewdim.tables.schema import Cells, RowWarning
 from fewdim.tables.table import read_batches
 from fewdim.tables.writer import write_batches

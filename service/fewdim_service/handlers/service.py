@@ -23,9 +23,9 @@ class Service:
         database, files = Database(settings), Files(settings)
         self.settings = settings
         # Whatever needs pandas or scikit-learn, or would hold the GIL for long, runs aside.
-        # Predictions have a process of their own, so that no upload keeps them waiting.
+        # Predictions have processes of their own, so that no upload keeps them waiting.
         self.side = Pool(2, niceness=5, memory=settings.job_memory, preload=side.PRELOAD)
-        self._bulk = Pool(1, niceness=0, memory=settings.job_memory)
+        self._bulk = Pool(2, niceness=0, memory=settings.job_memory)
         self.cache = ModelCache(database, files, settings.model_cache_bytes)
 
         self.datasets = Datasets(settings, database, files, self.side)

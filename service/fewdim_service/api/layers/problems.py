@@ -37,7 +37,9 @@ _HEADERS = {
     429: {"retry-after": "5"},
     503: {"retry-after": "1"},
 }
-_UNROUTED = {
+# In place of FastAPI's own words.
+_DETAILS = {
+    400: "The body cannot be read. It must be JSON in UTF-8.",
     404: "There is no such route. /docs lists them.",
     405: "This route does not take that method. /docs lists those it takes.",
 }
@@ -92,7 +94,7 @@ def describe(error: BaseException) -> tuple[int, str]:
     if isinstance(error, RequestValidationError):
         status, detail = 422, " ".join(map(_mistake, error.errors()[:_SHOWN_MISTAKES]))
     elif isinstance(error, HTTPException):
-        status, detail = error.status_code, _UNROUTED.get(error.status_code, error.detail)
+        status, detail = error.status_code, _DETAILS.get(error.status_code, error.detail)
     elif isinstance(error, asyncio.CancelledError):
         status, detail = 503, "The server is stopping. Try again shortly."
     elif known := errors.explain(error):
