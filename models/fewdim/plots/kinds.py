@@ -1,0 +1,54 @@
+"""The plots there are, and which of them a model has."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from fewdim.arrays import Plain
+
+Format = Literal["svg", "png"]
+MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+
+SWEEP_TITLE = "Score against dimension"
+
+
+@dataclass(frozen=True)
+class Kind:
+    title: str
+    applies: Callable[[Plain, Plain], object]  # to a model's description and metrics
+    needs_table: bool = False
+
+
+def _classifies(description: Plain, _: Plain) -> bool:
+    return bool(description["task"] == "classification")
+
+
+def _reduces(description: Plain, _: Plain) -> bool:
+    return bool(description["reducer"]["type"] != "none")
+
+
+def _has_a_plane(description: Plain, _: Plain) -> bool:
+    """A model with no reducer is shown on the principal components of its inputs."""
+    return bool(description["reducer"].get("components", len(description["inputs"])) > 1)
+
+
+KINDS = {
+    "predicted": Kind("Predicted against actual", lambda d, _: d["task"] == "regression"),
+    "confusion": Kind("Confusion matrix", _classifies),
+    "roc": Kind("ROC curve", lambda _, m: m.get("test", {}).get("roc_auc") is not None),
+    "importance": Kind("Importance of the columns", lambda _, m: m.get("importance")),
+    "learning": Kind("Learning curve", lambda _, m: m.get("history")),
+    "network": Kind("Evolved network", lambda d, _: d.get("network", {}).get("topology")),
+    "variance": Kind("Explained variance", _reduces),
+    "loadings": Kind("Loadings", _reduces),
+    "components": Kind("Rows on two components", _has_a_plane, needs_table=True),
+    "signals": Kind("Components row by row", _reduces, needs_table=True),
+    "boundary": Kind(
+        "Decision boundary", lambda d, m: _classifies(d, m) and _has_a_plane(d, m), needs_table=True
+    ),
+}
+
+
+def available(description: Plain, metrics: Plain) -> list[str]:
+    """The kinds that a model has, the most telling first."""
+    return [name for name, kind in KINDS.items() if kind.applies(description, metrics)]

@@ -1,0 +1,45 @@
+"""A plot's bytes, as SVG or PNG."""
+
+from collections.abc import Callable
+
+from fewdim.arrays import Plain
+from fewdim.errors import InputError
+from fewdim.inference.predictor import Predictor
+from fewdim.plots import curves, network, plane, reducer, scores
+from fewdim.plots.kinds import KINDS, SWEEP_TITLE, available
+from fewdim.plots.style import picture
+from fewdim.tables.table import Table
+
+# Each takes the figure and the predictor, and the table too if its kind needs one.
+DRAWINGS: dict[str, Callable[..., str]] = {
+    "predicted": scores.predicted,
+    "confusion": scores.confusion,
+    "roc": scores.roc,
+    "importance": scores.importance,
+    "learning": curves.learning,
+    "network": network.evolved,
+    "variance": reducer.variance,
+    "loadings": reducer.loadings,
+    "components": plane.components,
+    "signals": reducer.component_signals,
+    "boundary": plane.boundary,
+}
+
+
+def model_plot(predictor: Predictor, kind: str, format: str, table: Table | None = None) -> bytes:
+    """`table` is the one that the model was fitted on. Only some kinds need it."""
+    kinds = available(predictor.description, predictor.metrics)
+    if kind not in kinds:
+        raise InputError(f"This model has no plot {kind!r}. It has {', '.join(kinds)}.")
+    needed = [table] if KINDS[kind].needs_table else []
+    if needed and table is None:
+        others = ", ".join(name for name in kinds if not KINDS[name].needs_table)
+        raise InputError(
+            f"The plot {kind!r} needs the model's training data. Without it there are {others}."
+        )
+    draw = DRAWINGS[kind]
+    return picture(KINDS[kind].title, lambda figure: draw(figure, predictor, *needed), format)
+
+
+def sweep_plot(result: Plain, format: str) -> bytes:
+    return picture(SWEEP_TITLE, lambda figure: curves.score_by_dimension(figure, result), format)
