@@ -27,7 +27,8 @@ def train(spec: RBF, examples: Examples, check: Examples | None, seed: int) -> T
     details: dict[str, float] = {"units": len(layer.centres)}
     history: dict[str, list[float]] = {}
     if spec.solver == "direct":
-        weights, details["ridge"] = ridge.solve_tall(layer.weighted_blocks(scaled), spec.ridge)
+        blocks = layer.weighted_blocks(scaled)
+        weights, details["ridge"] = ridge.solve_tall(blocks, len(scaled), spec.ridge)
     else:
         weights, history = _learn_online(layer, scaled, check and check.through(scale))
     shape = Shape(len(examples), len(centre), weights.shape[1], examples.classify)

@@ -16,6 +16,10 @@ class SNV(Settings):
     type: Literal["snv"] = "snv"
     columns: Names = ("*",)
 
+    @property
+    def name(self) -> str:
+        return self.type
+
 
 class SavitzkyGolay(Settings):
     """Smooths, or differentiates, along a block of columns with a sliding polynomial."""
@@ -25,6 +29,10 @@ class SavitzkyGolay(Settings):
     window: int = Field(default=11, ge=3, le=201)
     order: int = Field(default=2, ge=0, le=6)
     derivative: int = Field(default=0, ge=0, le=4)
+
+    @property
+    def name(self) -> str:
+        return f"derivative {self.derivative}" if self.derivative else "smoothing"
 
     @model_validator(mode="after")
     def _is_solvable(self) -> Self:
@@ -49,11 +57,16 @@ class Pipeline(Settings):
     def name(self) -> str:
         """Such as "snv + pca 10 + bpnn 32x32"."""
         reducer, network = self.reducer, self.network
-        steps: list[str] = [step.type for step in self.preprocess]
+        steps: list[str] = [step.name for step in self.preprocess]
         if reducer.type != "none":
             steps.append(f"{reducer.type} {reducer.components}")
         sizes = (network.units,) if network.type == "rbf" else getattr(network, "hidden", None)
-        steps.append(f"{network.type} {'x'.join(map(str, sizes or ()))}".strip())
+        kind: str = network.type
+        if network.type == "bpnn":
+            kind += " bayesian" * (network.solver == "bayesian") + " embedded" * bool(
+                network.embedding
+            )
+        steps.append(f"{kind} {'x'.join(map(str, sizes or ()))}".strip())
         return " + ".join(steps + ["log1p"] * (self.target_transform == "log1p"))
 
 

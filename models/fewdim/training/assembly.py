@@ -13,7 +13,7 @@ from fewdim.spec import FitSpec
 from fewdim.training.search import Recipe, out_of_fold
 from fewdim.training.splits import Split
 from fewdim.training.targets import positive_class
-from fewdim.training.trials import WHOLE, Bench, Result, Trial
+from fewdim.training.trials import Bench, Result, Trial
 
 MIN_LATEST_ROWS = 100
 
@@ -36,12 +36,11 @@ class Assembly:
 
     def parts(self, folds: int | None = None) -> list[tuple[float, Result]]:
         """The trained networks with their weights, the main pipeline's first."""
-        used = range(len(self.split.folds))[:folds] if self.average else [WHOLE]
-        return [
-            (weight / len(used), self.results[Trial(self.index, fold, pipeline)])
-            for pipeline, weight in self.recipe.items()
-            for fold in used
-        ]
+        parts = []
+        for pipeline, weight in self.recipe.items():
+            trials = self.bench.members(self.index, pipeline, self.average)[:folds]
+            parts += [(weight / len(trials), self.results[trial]) for trial in trials]
+        return parts
 
     def members(self, folds: int | None = None) -> list[Member]:
         return [Member(weight, result.operations) for weight, result in self.parts(folds)]

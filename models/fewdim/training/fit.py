@@ -17,7 +17,7 @@ from fewdim.training.search import Recipe, Standing
 from fewdim.training.sizing import Sizer
 from fewdim.training.splits import Splitter
 from fewdim.training.targets import find_label
-from fewdim.training.trials import WHOLE, Bench, Trial, is_averaged
+from fewdim.training.trials import Bench, Trial, is_averaged
 
 # Estimated seconds of one core for each of three rounds: screening, finalists, the served model.
 ROUND_SECONDS = {"quick": 1.2, "normal": 6.0, "thorough": 40.0}
@@ -116,12 +116,12 @@ class FitPlan(Plan):
         return blend
 
     def _needs(self, split: int, recipe: Recipe) -> list[Trial]:
-        """Folds give the residuals that calibrate a model, and its members if it is an average."""
-        if self.average:
-            return self._trials(split, recipe)
-        whole = [Trial(split, WHOLE, pipeline) for pipeline in recipe]
-        borrows_residuals = split == self.served == 1
-        return whole if borrows_residuals else whole + self._trials(split, recipe)
+        """A model's members, and the folds whose residuals calibrate it."""
+        members = [t for one in recipe for t in self.bench.members(split, one, self.average)]
+        # After a holdout, a single network borrows the residuals of its twin.
+        if split == self.served == 1 and not self.average:
+            return members
+        return members + self._trials(split, recipe)
 
     def _trials(
         self, split: int, pipelines: Iterable[int], folds: int | None = None

@@ -16,8 +16,10 @@ from fewdim.training.trials import Result, Trial
 Recipe = dict[int, float]
 
 # A power of two, so that the weights are exact in JSON.
-BLEND_STEPS = 8
-MAX_BLENDED = 4
+BLEND_STEPS = 16
+# Each pipeline slows prediction, but with few rows to choose on, a wider blend is much safer.
+MAX_BLENDED, MAX_BLENDED_ON_FEW_ROWS = 4, 8
+FEW_ROWS = 500
 
 
 def row_losses(problem: Problem, rows: Ints, outputs: Floats) -> Floats:
@@ -85,12 +87,11 @@ class Standing:
         ranking = self.ranking()
         # Among many poor candidates one will fit the held-out rows by luck.
         pool, counts = ranking[: max(8, len(ranking) // 3)], Counter(ranking[:1])
+        most = MAX_BLENDED_ON_FEW_ROWS if len(self.problem) < FEW_ROWS else MAX_BLENDED
         for _ in range(BLEND_STEPS - 1):
             spare = seconds - sum(costs[one] for one in counts)
             allowed = [
-                one
-                for one in pool
-                if one in counts or (len(counts) < MAX_BLENDED and costs[one] <= spare)
+                one for one in pool if one in counts or (len(counts) < most and costs[one] <= spare)
             ]
             counts[
                 min(allowed, key=lambda one: self.losses(dict(counts + Counter([one]))).mean())

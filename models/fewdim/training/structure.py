@@ -76,7 +76,7 @@ def neighbours_are_alike(problem: Problem, groups: Ints) -> bool:
     alike = _roughness(x, by_target)
     return bool(
         len(alike)
-        and np.median(alike) < 0.6
+        and np.quantile(alike, 0.25) < 0.55
         and _roughness(y, rng.permutation(len(y))).min(initial=1) < 0.7
     )
 

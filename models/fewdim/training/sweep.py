@@ -16,7 +16,7 @@ from fewdim.training.portfolio import dimensions
 from fewdim.training.problem import pose
 from fewdim.training.sizing import Sizer
 from fewdim.training.splits import Splitter
-from fewdim.training.trials import WHOLE, Bench, Trial, is_averaged
+from fewdim.training.trials import Bench, Trial, is_averaged
 
 MAX_SCORES = 5000
 CLASS_METRICS = ("accuracy", "balanced_accuracy", "log_loss")
@@ -107,8 +107,7 @@ class SweepPlan(Plan):
         return is_averaged(self.pipelines[cell].network) if average is None else average
 
     def _trials(self, split: int, cell: int) -> list[Trial]:
-        folds = range(len(self.splits[split].folds)) if self._averaged(cell) else [WHOLE]
-        return [Trial(split, fold, cell) for fold in folds]
+        return self.bench.members(split, cell, self._averaged(cell))
 
     def _cell(self, cell: int) -> Plain:
         pipeline, problem = self.pipelines[cell], self.problem

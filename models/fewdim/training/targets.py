@@ -25,8 +25,9 @@ def find_classes(
         classify = False
     else:
         classify = target.coded or spec.task == "classification"
-        if not classify and _look_like_codes(target, counts):
-            classify = True
+        guessed = not classify and _look_like_codes(target, counts)
+        classify |= guessed
+        if guessed and len(values) > 2:
             notes.append(
                 f"{target.name!r} has only {len(values)} values, which were taken as classes. "
                 'For a quantity, set "task": "regression".'

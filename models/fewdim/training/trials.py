@@ -14,7 +14,7 @@ from fewdim.errors import FewdimError
 from fewdim.inference.operations import Activation, Operation, in_blocks, run
 from fewdim.networks.base import Examples
 from fewdim.networks.train import train_network
-from fewdim.spec import BPNN, RBF, Network, NoReducer, Pipeline, Preprocess
+from fewdim.spec import BPNN, RBF, Linear, Network, NoReducer, Pipeline, Preprocess
 from fewdim.tables.encoding import Encoder
 from fewdim.training.front import Front
 from fewdim.training.problem import Problem
@@ -25,7 +25,7 @@ WHOLE = -1
 
 class Trial(NamedTuple):
     split: int
-    fold: int  # left out and predicted; WHOLE trains on all the split's training rows
+    fold: int  # left out and predicted; from WHOLE downward, seeds that leave no rows out
     pipeline: int
 
 
@@ -65,12 +65,23 @@ class Bench:
             return Result(error=str(error))
         result.seconds = time.perf_counter() - started
         split, operations = self.splits[trial.split], result.operations
-        if testing or trial.fold != WHOLE:
+        if testing or trial.fold > WHOLE:
             encoded = self.encoded(trial.split, split.test if testing else split.folds[trial.fold])
             result.outputs = in_blocks(lambda block: run(operations, block), encoded)
         if testing:
             result.operations, result.history, result.details = [], {}, {}
         return result
+
+    def members(self, split: int, pipeline: int, average: bool) -> list[Trial]:
+        """The trials whose networks make up a pipeline's part of a model."""
+        network, folds = self.pipelines[pipeline].network, range(len(self.splits[split].folds))
+        if not average or isinstance(network, Linear):
+            return [Trial(split, WHOLE, pipeline)]
+        # A fold is given up only where it picks the epoch, or the sharpness of class scores. The
+        # other networks train on every row, and differ by their seeds.
+        if self.problem.classes or (isinstance(network, BPNN) and network.solver == "adam"):
+            return [Trial(split, fold, pipeline) for fold in folds]
+        return [Trial(split, WHOLE - fold, pipeline) for fold in folds]
 
     def encoded(self, split: int, rows: Ints) -> Floats:
         return self.encoder(split)(self.problem.features[rows])
@@ -83,13 +94,13 @@ class Bench:
 
     def _fit_front(self, split: int, fold: int, preprocess: Preprocess) -> tuple[Ints, Front]:
         rows = self.splits[split].train
-        if fold != WHOLE:
+        if fold > WHOLE:
             rows = rows[~np.isin(rows, self.splits[split].folds[fold])]
         return rows, Front(preprocess, self.problem.numbers, self.encoded(split, rows))
 
     def _train(self, trial: Trial) -> Result:
         problem, pipeline = self.problem, self.pipelines[trial.pipeline]
-        rows, front = self._front(trial.split, trial.fold, pipeline.preprocess)
+        rows, front = self._front(trial.split, max(trial.fold, WHOLE), pipeline.preprocess)
         reducing: list[Operation] = []
         if not isinstance(pipeline.reducer, NoReducer):
             reducing.append(front.reduction(pipeline.reducer, self.seed).projection)
@@ -100,7 +111,7 @@ class Bench:
             return Examples(run(reducing, scaled), y, problem.weights[rows], bool(problem.classes))
 
         check = None
-        if trial.fold != WHOLE:
+        if trial.fold > WHOLE:
             held = self.splits[trial.split].folds[trial.fold]
             check = examples(run(front.operations, self.encoded(trial.split, held)), held)
         # The seed follows the settings, not a place in the search, so a recorded spec refits alike.
