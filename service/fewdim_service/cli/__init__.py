@@ -2,7 +2,7 @@
 
 import typer
 
-from fewdim_service.cli import roles
+from fewdim_service.cli import reproduce, roles
 
 app = typer.Typer(
     help="Upload a table; get a small, fast, honestly scored model behind a URL.",
@@ -11,5 +11,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(roles.commands)
+app.add_typer(reproduce.commands)
 
 __all__ = ["app"]
