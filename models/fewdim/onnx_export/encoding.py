@@ -1,0 +1,56 @@
+"""From one input for each column to the encoded row, as `fewdim.tables` does it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fewdim.onnx_export.graph import Graph, Tensor, side_by_side
+from fewdim.tables.cell import BLANKS, BOOLEANS, cell_reader, spell
+from fewdim.tables.encoding import LARGEST, Encoder, Window
+from fewdim.tables.schema import UNSEEN, Column
+
+
+def read_cells(graph: Graph, columns: Sequence[Column]) -> Tensor:
+    inputs = []
+    for column in columns:
+        cells = graph.input(column.name, str if column.coded else float, ["rows", 1])
+        inputs.append(_codes(cells, column) if column.coded else cells)
+    values = side_by_side(inputs)
+    missing = values("Abs") > np.finfo(float).max
+    for k in range(max(len(column.sentinels) for column in columns)):
+        sentinels = [c.sentinels[k] if k < len(c.sentinels) else np.nan for c in columns]
+        missing |= values("Equal", np.array(sentinels, float))
+    return missing("Where", np.nan, values)
+
+
+def _codes(cells: Tensor, column: Column) -> Tensor:
+    """ONNX cannot fold text as the reader does, so it gets the reader's code for each spelling."""
+    words = {*map(spell, column.categories), *BLANKS, *column.markers, *BOOLEANS, "0", "1"}
+    spellings = sorted({s for w in words for s in (w, w.lower(), w.upper(), w.title())})
+    return cells(
+        "LabelEncoder",
+        domain="ai.onnx.ml",
+        keys_strings=spellings,
+        values_floats=list(map(cell_reader(column), spellings)),
+        default_float=UNSEEN,
+    ).cast(float)
+
+
+def look_back(window: Window, values: Tensor) -> Tensor:
+    if not window.history:
+        return values
+    rows = values.graph.apply("Range", window.history, values("Shape")("Gather", 0), 1)
+    earlier = rows("Unsqueeze", [1]) - window.lags
+    return values.take(window.sources)("GatherElements", earlier, axis=0)
+
+
+def encode(encoder: Encoder, features: Tensor) -> Tensor:
+    parts = []
+    if len(encoder.numbers):
+        numbers = features.take(encoder.numbers)
+        parts.append(numbers("IsNaN")("Where", encoder.medians, numbers)("Clip", -LARGEST, LARGEST))
+    if len(encoder.coded):
+        parts.append(features.take(encoder.coded)("Equal", encoder.codes).cast(float))
+    if len(encoder.flagged):
+        parts.append(features.take(encoder.flagged)("IsNaN").cast(float))
+    return side_by_side(parts)

@@ -1,0 +1,85 @@
+"""The members' sum and the answer made of it, as `fewdim.inference` computes them."""
+
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from fewdim.inference.blocks import Classes, Intervals, Monitor
+from fewdim.inference.predictor import Predictor
+from fewdim.onnx_export.encoding import encode, look_back, read_cells
+from fewdim.onnx_export.graph import Graph, Tensor, side_by_side
+from fewdim.onnx_export.operations import translate
+
+
+def translate_model(predictor: Predictor) -> bytes:
+    model, description = predictor.model, predictor.description
+    graph = Graph([column.name for column in model.inputs])
+    features = look_back(model.window, read_cells(graph, model.inputs))
+    encoded, width = encode(model.encoder, features), len(model.encoder.features)
+    rows = "answered_rows" if predictor.history else "rows"
+    if model.members:
+        parts = (translate(m.operations, encoded, width) * [m.weight] for m in model.members)
+        raw = reduce(add, parts)
+        if model.classes:
+            _classify(model.classes, raw, rows)
+        if model.intervals:
+            _regress(model.intervals, raw, rows)
+    if model.monitor:
+        graph.output("unusual", _unusual(model.monitor, features, encoded), bool, [rows])
+    if count := description["reducer"].get("components"):
+        graph.output("components", translate(model.reducer, encoded, width), float, [rows, count])
+    return graph.file(
+        {
+            "classes": model.classes and model.classes.labels,
+            "targets": description["targets"],
+            "level": model.intervals and model.intervals.level,
+            "history": predictor.history,
+        }
+    )
+
+
+def _classify(classes: Classes, raw: Tensor, rows: str) -> None:
+    graph, labels = raw.graph, np.array(classes.labels)
+    powers = (raw + 1e-15)("Pow", classes.sharpness)
+    ranked = probabilities = powers / powers.sum(1, keepdims=True)
+    if classes.threshold is not None:
+        # The positive class moves above every other, or below.
+        push = np.where(np.arange(len(labels)) == classes.positive, 2.0, 0.0)
+        reached = probabilities.take([classes.positive]) >= classes.threshold
+        ranked += reached("Where", push, -push)
+    chosen = graph.constant(labels)("Gather", ranked("ArgMax", axis=1, keepdims=0))
+    graph.output("predictions", chosen, labels.dtype, [rows])
+    graph.output("probabilities", probabilities, float, [rows, len(labels)])
+
+
+def _regress(intervals: Intervals, raw: Tensor, rows: str) -> None:
+    predictions, count = raw + intervals.offset, len(intervals.offset)
+    half = _spread(intervals, predictions) * intervals.quantile(intervals.level)
+    low = (predictions - half)("Max", predictions("Min", intervals.floor))
+    ends = side_by_side([end.rows_of(count, 1) for end in (low, predictions + half)], axis=2)
+    shape = [count] if count > 1 else []
+    raw.graph.output("predictions", predictions.rows_of(*shape), float, [rows, *shape])
+    raw.graph.output("intervals", ends.rows_of(*shape, 2), float, [rows, *shape, 2])
+
+
+def _spread(intervals: Intervals, predictions: Tensor) -> Tensor:
+    """Linear interpolation as a sum of ramps, each of which ends at its knot."""
+    knots = intervals.knots
+    spans = np.diff(knots, axis=0, prepend=knots[:1])
+    rises = np.diff(intervals.spreads, axis=0, prepend=intervals.spreads[:1])
+    beyond = predictions.rows_of(1, knots.shape[1]) - knots
+    # Where knots coincide the ramp is a step.
+    ramps = (beyond / np.maximum(spans, 1e-300) + 1.0)("Clip", 0.0, 1.0)
+    return (ramps * rises).sum(1) + intervals.spreads[:1]
+
+
+def _unusual(monitor: Monitor, features: Tensor, encoded: Tensor) -> Tensor:
+    watched = len(monitor.axes)
+    x = translate([monitor.scale], encoded.take(np.arange(watched)), watched)
+    components = x @ monitor.axes
+    squares = components * components
+    inside, outside = (squares / monitor.variances).sum(1), (x * x).sum(1) - squares.sum(1)
+    missing = features("IsNaN").cast(float)("ReduceMean", [1], keepdims=0)
+    unlike: Tensor = (inside > monitor.limits[0]) | (outside > monitor.limits[1])
+    return unlike | (missing > monitor.most_missing)
