@@ -67,6 +67,8 @@ def test_a_wrong_or_absent_file_stops_the_command_at_once(tmp_path):
     wrong = reproduce("--data", tmp_path, "--out", tmp_path / "out")
     assert wrong.exit_code == 1
     assert "glass.data has 2 rows of 3 columns" in wrong.output
+    (tmp_path / "iris.data").write_text("setosa,5.1,3.5,1.4,0.2\n" * 150)
+    assert "Column 1 of" in reproduce("--data", tmp_path, "--out", tmp_path / "out").output
     absent = reproduce("--out", tmp_path / "out", "--part", "experiment-2")
     assert absent.exit_code == 1
     assert files.FOREX.home in absent.output

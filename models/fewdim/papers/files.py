@@ -34,6 +34,11 @@ class Source:
                 f"{path} has {len(table):,} rows of {len(table.columns)} columns, but the "
                 f"published file has {self.rows:,} of {len(self.layout)}. It is at {self.home}"
             )
+        for place, (column, letter) in enumerate(zip(table.columns, self.layout, strict=True)):
+            if letter == "x" and column.type != "number":
+                raise InputError(
+                    f"Column {place + 1} of {path} is not all numbers, as it is at {self.home}"
+                )
         frame = table.to_arrow().to_pandas()
         inputs = frame.loc[:, [letter == "x" for letter in self.layout]]
         return _named(inputs, frame.iloc[:, self.layout.index("y")] if labelled else None)
