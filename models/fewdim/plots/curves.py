@@ -36,7 +36,7 @@ def by_epoch(axes: Axes, curves: Mapping[str, ArrayLike], step: str = "Epoch") -
         for k, (name, loss) in enumerate(zip(curves, losses, strict=True))
     ]
     axes.set_xlabel(step)
-    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5]))
     if 0 < 10 * min(map(min, losses)) < max(map(max, losses)):
         axes.set_yscale("log")
         plain_log_ticks(axes.yaxis)
