@@ -45,11 +45,31 @@ def fit_intervals(predictions: Floats, actual: Floats, floor: Floats, level: flo
     knots = np.array([np.take_along_axis(predictions, rows, 0).mean(axis=0) for rows in bins])
     spreads = np.array([_typical(np.take_along_axis(misses, rows, 0)) for rows in bins])
     # Each bin leans a little on the whole, so that a lucky one is not trusted outright.
-    lean = 20 / (20 + len(bins[0]))
+    lean = 6 / (6 + len(bins[0]))
     spreads = (spreads + 1e-300) ** (1 - lean) * (_typical(misses) + 1e-300) ** lean
     spreads = np.maximum(spreads, 1e-3 * _typical(misses))
+    if len(bins) > 2:
+        # The top bin is the widest, so a rising trend is carried on to its end.
+        top, earlier = predictions.max(axis=0), len(bins) * 2 // 3 - 1
+        slope = (spreads[-1] - spreads[earlier]) / (knots[-1] - knots[earlier] + 1e-300)
+        last = np.clip(spreads[-1] + slope * (top - knots[-1]), spreads[-1], 4 * spreads[-1])
+        knots, spreads = np.vstack([knots, top]), np.vstack([spreads, last])
     intervals = Intervals(level, knots, spreads, misses, floor, np.zeros_like(floor))
     return replace(intervals, scores=thinned(misses / intervals.spread(predictions)))
+
+
+def gain_of_averaging(intervals: Intervals, by_fold: Floats) -> Floats:
+    """How much smaller an average's residuals are than those of the single fold models.
+
+    A single model's squared error is the average's plus the variance among the models, which
+    needs no labels: `by_fold` is their predictions, (folds, rows, targets), for unseen rows.
+    """
+    mean = by_fold.mean(axis=0)
+    strays = (by_fold - mean) / intervals.spread(mean)
+    # Both are capped, so that a few wild rows do not decide.
+    among, total = (np.minimum(part**2, 4.0) for part in (strays, intervals.scores))
+    share = among.mean(axis=(0, 1)) / (total.mean(axis=0) + 1e-300)
+    return np.asarray(np.sqrt(1 - share.clip(0, 0.5)))
 
 
 def _typical(misses: Floats) -> Floats:

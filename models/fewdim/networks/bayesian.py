@@ -108,7 +108,8 @@ def _reweigh(
     if failed:
         return penalties * 2
     determined = 1 - penalties * (lapack.dtrtri(root)[0] ** 2).sum(axis=1)
-    noise = error / max(values - determined.sum(), 0.1 * values)
+    # Fitted penalties are freedom too. Counting the weights twice keeps the noise from vanishing.
+    noise = error / max(values - 2 * determined.sum(), 0.1 * values)
     wanted = noise * np.bincount(groups, determined) / (np.bincount(groups, weights**2) + 1e-12)
     # A sudden rise would switch off an input before it is used; a sudden fall would overfit.
     limited: Floats = np.clip(wanted[groups], penalties / 1.5, penalties * 3).clip(1e-8, 1e6)

@@ -3,7 +3,6 @@
 import warnings
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from fewdim.inference.operations import Activation, Affine, Operation
@@ -38,7 +37,8 @@ def _logistic(spec: Linear, examples: Examples) -> Trained:
     bias[0, present] = 0
     converged = True
     if len(present) > 1:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        # Convergence is reported below, and the many-classes warning does not apply.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             fitted = LogisticRegression(C=1 / penalty, max_iter=MAX_ITERATIONS).fit(
                 examples.inputs, labels, examples.weights
             )

@@ -36,7 +36,8 @@ def reduce(spec: PCA | ICA, x: Floats, axes: Axes, seed: int) -> Reduction:
     unmixing = found.unmixing / np.linalg.norm(found.unmixing, axis=1)[:, None]
     mixing = np.linalg.pinv(unmixing).T @ mixing
     # ICA leaves order and sign open. Fixing them lets refits agree.
-    explained = (mixing**2).sum(axis=1) / total
+    explained = (mixing**2).sum(axis=1)
+    explained *= axes.variances[:count].sum() / total / explained.sum()
     order = np.argsort(-explained, kind="stable")
     signs = largest_signs(mixing[order])[:, None]
     unmixing, mixing = unmixing[order] * signs, mixing[order] * signs

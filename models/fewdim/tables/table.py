@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 import pyarrow as pa
@@ -121,7 +121,7 @@ def read_batches(path: Path | str, rows: int) -> Iterator[Table]:
             yield replace(empty, data=pa.table(batch))
 
 
-def read_page(path: Path | str, offset: int, limit: int) -> list[dict[str, Any]]:
+def read_page(path: Path | str | BinaryIO, offset: int, limit: int) -> list[dict[str, Any]]:
     """Some rows of a saved table, ready for JSON."""
     with pq.ParquetFile(path) as file:
         sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]

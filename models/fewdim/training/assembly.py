@@ -1,12 +1,13 @@
 """Puts one split's trials together as a model, calibrated on their out-of-fold predictions."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from fewdim.arrays import Floats, Ints
-from fewdim.assessment.calibration import calibrate_classes, fit_intervals
-from fewdim.inference.ensemble import Member
+from fewdim.assessment.calibration import calibrate_classes, fit_intervals, gain_of_averaging
+from fewdim.inference.ensemble import Ensemble, Member
 from fewdim.inference.model import Model
 from fewdim.networks.base import Examples
 from fewdim.spec import FitSpec
@@ -16,6 +17,7 @@ from fewdim.training.targets import positive_class
 from fewdim.training.trials import Bench, Result, Trial
 
 MIN_LATEST_ROWS = 100
+MAX_COMPARED_ROWS = 500
 
 
 @dataclass
@@ -30,10 +32,6 @@ class Assembly:
     def split(self) -> Split:
         return self.bench.splits[self.index]
 
-    @property
-    def has_residuals(self) -> bool:
-        return Trial(self.index, 0, next(iter(self.recipe))) in self.results
-
     def parts(self, folds: int | None = None) -> list[tuple[float, Result]]:
         """The trained networks with their weights, the main pipeline's first."""
         parts = []
@@ -45,22 +43,36 @@ class Assembly:
     def members(self, folds: int | None = None) -> list[Member]:
         return [Member(weight, result.operations) for weight, result in self.parts(folds)]
 
-    def model(self, spec: FitSpec, calibrator: "Assembly | None" = None) -> Model:
-        problem = self.bench.problem
-        encoder = self.bench.encoder(self.index)
+    def model(self, spec: FitSpec, holdout: "Assembly | None") -> Model:
+        """`holdout` has the same recipe on the one split with test rows, if there is just one."""
+        problem, encoder = self.bench.problem, self.bench.encoder(self.index)
         model = Model(problem.inputs, problem.targets, problem.window, encoder, self.members())
         ordered = bool(spec.validation and spec.validation.type == "ordered")
-        rows, outputs = (calibrator or self).held_out(latest=ordered)
+        rows, outputs = (holdout if holdout and not self.average else self).held_out(ordered)
         if problem.classes:
             held = Examples(outputs, problem.y[rows], problem.weights[rows], classify=True)
-            classes = replace(
-                problem.classes, positive=positive_class(spec, problem.classes, problem.y)
-            )
+            positive = positive_class(spec, problem.classes, problem.y)
+            classes = replace(problem.classes, positive=positive)
             model.classes = calibrate_classes(classes, held, spec.threshold)
-        else:
-            floor = np.where(problem.y[self.split.train].min(axis=0) < 0, -np.inf, 0.0)
-            model.intervals = fit_intervals(outputs, problem.y[rows], floor, spec.level)
+            return model
+        floor = np.where(problem.y[self.split.train].min(axis=0) < 0, -np.inf, 0.0)
+        model.intervals = fit_intervals(outputs, problem.y[rows], floor, spec.level)
+        if self.average and holdout and not ordered:
+            model.intervals.scores *= gain_of_averaging(model.intervals, holdout.by_fold)
         return model
+
+    @cached_property
+    def by_fold(self) -> Floats:
+        """What each fold's blend predicts from some test rows' inputs."""
+        encoded = self.bench.encoded(self.index, self.split.test[:MAX_COMPARED_ROWS])
+        folds = [
+            [
+                Member(weight, self.results[Trial(self.index, fold, pipeline)].operations)
+                for pipeline, weight in self.recipe.items()
+            ]
+            for fold in range(len(self.split.folds))
+        ]
+        return np.array([Ensemble(members)(encoded) for members in folds])
 
     def held_out(self, latest: bool) -> tuple[Ints, Floats]:
         """Rows and their out-of-fold outputs. Where the data drifts, only the latest rows count."""

@@ -1,9 +1,10 @@
 """What a search tries: a portfolio, most promising first, cut to what the effort affords."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from fewdim.errors import InputError
-from fewdim.spec import PCA, FitSpec, NoReducer, Pipeline, Reducer
+from fewdim.spec import PCA, RBF, FitSpec, Linear, NoReducer, Pipeline, Reducer
 from fewdim.training.portfolio import dimensions, portfolio
 from fewdim.training.sizing import Sizer
 
@@ -60,6 +61,10 @@ def _respecting(spec: FitSpec, sizer: Sizer) -> Iterator[Pipeline]:
         is_open = network.model_fields_set <= {"type"}
         variants = [p for p in pipelines if is_open and p.network.type == network.type]
         pipelines = [ladder[0], *variants, *ladder[1:], *others]
+    elif spec.reducer and _lacks_dimension(spec.reducer):
+        # The dimension is the question, so every one gets a cheap trial before anything else.
+        cheap = product(dimensions(sizer), (Linear(), RBF(width=3)))
+        pipelines[2:2] = [Pipeline(reducer=PCA(components=k), network=net) for k, net in cheap]
     for pipeline in pipelines:
         reducer = _reducer(spec.reducer, pipeline.reducer, sizer)
         yield pipeline.model_copy(update=fixed | {"reducer": reducer})

@@ -22,7 +22,7 @@ from fewdim.training.trials import Bench, Trial, is_averaged
 # Estimated seconds of one core for each of three rounds: screening, finalists, the served model.
 ROUND_SECONDS = {"quick": 1.2, "normal": 6.0, "thorough": 40.0}
 # Screening needs about this many held-out rows to tell poor candidates from good ones.
-SCREENING_ROWS = 300
+SCREENING_ROWS = 200
 DEFAULT_SOURCES = 64
 
 
@@ -35,7 +35,7 @@ class FitPlan(Plan):
         self.served = len(self.splits) - 1
         self.sizer = Sizer(self.problem, self.splits[0].train)
         self.folds = len(self.splits[0].folds)
-        self.screening = min(2, self.folds) if len(self.splits[0].folds[0]) < SCREENING_ROWS else 1
+        self.screening = min(3, self.folds, -(-SCREENING_ROWS // len(self.splits[0].folds[0])))
         # With several test folds no one split's winner stands for all rows, so those search too.
         self.searched = range(len(self.splits) if self.served > 1 else 1)
         self.seconds = ROUND_SECONDS[spec.effort] / len(self.searched) ** 0.5

@@ -40,7 +40,7 @@ KERNEL = RBF(experts="constant", covariance="spherical", width=4)
 def dimensions(sizer: Sizer) -> list[int]:
     """Component counts to try, largest first."""
     most = min(sizer.most_components, max(1, sizer.rows // 3), LADDER[0])
-    return [most, *(count for count in LADDER if count < most)]
+    return sorted({min(count, most) for count in (*LADDER, sizer.elbow)}, reverse=True)
 
 
 def portfolio(sizer: Sizer, small: bool) -> Iterator[Pipeline]:
@@ -51,7 +51,7 @@ def portfolio(sizer: Sizer, small: bool) -> Iterator[Pipeline]:
     if spectrum:
         yield from _for_spectra(sizer, spectrum)
     if sizer.width > min(sizer.rows, 500):
-        yield from _reduced(sizer, dimensions(sizer)[:4])
+        yield from _reduced(sizer, [sizer.elbow, *dimensions(sizer)[:3]])
     for pipeline in _general(sizer):
         yield pipeline
         if _is_skewed(sizer.problem) and pipeline.network in (DEEP, RBF(), STEPPED):
@@ -75,7 +75,11 @@ def _tiny(units: int) -> BPNN:
 
 def _general(sizer: Sizer) -> Iterator[Pipeline]:
     regression = not sizer.problem.classes
-    yield from map(_plain, (DEEP, CURVED, RBF(), WIDE))
+    yield from map(_plain, (DEEP, CURVED, RBF()))
+    yield _pca(sizer, sizer.elbow, RBF(width=3))
+    yield _plain(WIDE)
+    if sizer.elbow <= sizer.width / 2:
+        yield _pca(sizer, sizer.elbow, _tiny(8) if regression else BPNN(weight_decay=0.2))
     yield _pca(sizer, 32, BPNN())
     if regression:
         yield _plain(_tiny(8)) if sizer.width <= 40 else _pca(sizer, 20, _tiny(8))
@@ -114,9 +118,9 @@ def _for_spectra(sizer: Sizer, block: tuple[str, ...]) -> Iterator[Pipeline]:
     snv = SNV(columns=block)
     slope, bend = (SavitzkyGolay(columns=block, derivative=order) for order in (1, 2))
     treatments = [(snv,), (), (snv, slope), (bend, snv), (slope,), (bend,)]
-    for count, treatment in product((14, 20, 10), treatments):
-        yield _pca(sizer, count, _tiny(4), treatment)
-        yield _pca(sizer, count, RBF(width=3), treatment)
+    for (count, units), treatment in product([(14, 3), (20, 2), (10, 4), (28, 3)], treatments):
+        network = RBF(units=units, width=3) if sizer.problem.classes else _tiny(units)
+        yield _pca(sizer, count, network, treatment)
         yield Pipeline(preprocess=treatment, reducer=NoReducer(), network=Linear())
 
 

@@ -87,7 +87,7 @@ def pose(table: Table, spec: TableSpec) -> Problem:
     known = ~np.isnan(y).any(axis=1)
     features = window(values)
     if not known.all():
-        notes.append(f"{np.count_nonzero(~known):,} rows with no target were left out.")
+        notes.append(f"Left out for having no target: {np.count_nonzero(~known):,} of the rows.")
         rows, y, features = rows[known], y[known], features[known]
     if len(rows) < MIN_ROWS:
         raise InputError(f"A fit needs {MIN_ROWS} usable rows or more; there are {len(rows)}.")

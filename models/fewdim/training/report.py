@@ -33,7 +33,7 @@ def finish(
 ) -> Outcome:
     *scoring, served = assemblies
     problem = served.bench.problem
-    model = served.model(spec, None if served.has_residuals else scoring[0])
+    model = served.model(spec, scoring[0] if len(scoring) == 1 else None)
     model.monitor = monitor(problem, model.encoder, served.split)
     metrics, model.tested = assess(spec, splitter, scoring)
     networks = [result for _, result in served.parts()]

@@ -29,7 +29,9 @@ def assess(
 ) -> tuple[Plain, dict[str, Floats]]:
     """The metrics, and a sample of the test rows' answers for plots."""
     first, problem = assemblies[0], assemblies[0].bench.problem
-    models = [assembly.model(spec) for assembly in assemblies]
+    models = [
+        assembly.model(spec, first if len(assemblies) == 1 else None) for assembly in assemblies
+    ]
     model, splits = models[0], [assembly.split for assembly in assemblies]
     rows = np.concatenate([split.test for split in splits])
     test = Scored.joined([_score(m, problem, s.test) for m, s in zip(models, splits, strict=True)])

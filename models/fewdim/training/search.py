@@ -86,9 +86,12 @@ class Standing:
         """
         ranking = self.ranking()
         # Among many poor candidates one will fit the held-out rows by luck.
-        pool, counts = ranking[: max(8, len(ranking) // 3)], Counter(ranking[:1])
+        pool, counts = ranking[: max(12, len(ranking) // 3)], Counter(ranking[:1])
         most = MAX_BLENDED_ON_FEW_ROWS if len(self.problem) < FEW_ROWS else MAX_BLENDED
-        for _ in range(BLEND_STEPS - 1):
+        if most > MAX_BLENDED:
+            # Few rows cannot rank the leaders, so each of them starts with a share.
+            counts = Counter(self.tied_with_the_best()[:MAX_BLENDED] * 2)
+        for _ in range(BLEND_STEPS - counts.total()):
             spare = seconds - sum(costs[one] for one in counts)
             allowed = [
                 one for one in pool if one in counts or (len(counts) < most and costs[one] <= spare)

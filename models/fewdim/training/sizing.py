@@ -1,6 +1,8 @@
 """Fits a pipeline's open settings to a problem, and estimates what a trial of it will cost."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
+
+import numpy as np
 
 from fewdim.arrays import Ints
 from fewdim.errors import InputError
@@ -51,6 +53,15 @@ class Sizer:
         if isinstance(reducer, ICA) and count > MAX_SOURCES:
             raise InputError(f"ICA finds at most {MAX_SOURCES} components. Ask for fewer.")
         return reducer.model_copy(update={"components": count})
+
+    @cached_property
+    def elbow(self) -> int:
+        """The count of components after which the variance last drops sharply, if it does."""
+        sample = self._train[:: len(self._train) // 2000 + 1][: 2_000_000 // self.width + 50]
+        variances = Front((), self.problem.numbers, self.problem.encoded[sample]).axes.variances
+        leading = variances[: min(len(variances) * 2 // 3 + 1, 41)]
+        drops = np.flatnonzero(leading[:-1] > 2.5 * leading[1:])
+        return int(drops[-1] + 1 if len(drops) else max(1, (leading > variances.mean()).sum()))
 
     def shape(self, reducer: Reducer) -> Shape:
         inputs = self.width if isinstance(reducer, NoReducer) else int(reducer.components or 0)

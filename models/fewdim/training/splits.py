@@ -42,7 +42,7 @@ class Splitter:
             self.groups = self.order if problem.window.history else structure.twins(problem)
             if repeats := len(problem) - len(np.unique(self.groups)):
                 problem.notes.append(
-                    f"{repeats:,} rows repeat others, exactly or nearly. "
+                    f"Rows that repeat others, exactly or nearly: {repeats:,}. "
                     "Copies were kept on one side of each split."
                 )
             if column:
@@ -111,15 +111,20 @@ class Splitter:
         share, rows = self.validation.test_size or 0.0, self.order
         if self.ordered:
             return np.arange(len(rows)) >= min(round(len(rows) * (1 - share)), len(rows) - 1)
-        places = self._deal(rows, rng)
+        # Groups differ in size, so of a few draws the one nearest to the share of rows is kept.
+        draws = [
+            self._draw(share, rng) for _ in range(8 if self.groups.max() + 1 < len(rows) else 1)
+        ]
+        return min(draws, key=lambda test: abs(test.mean() - share))
+
+    def _draw(self, share: float, rng: np.random.Generator) -> Flags:
+        places = self._deal(self.order, rng)
         count = places.max() + 1
         taken = min(max(round(count * share), 1), count - 2)
-        test: Flags = np.isin(
-            places, ((np.arange(taken) + rng.random()) * count / taken).astype(int)
-        )
+        test = np.isin(places, ((np.arange(taken) + rng.random()) * count / taken).astype(int))
         if self._problem.classes:
             # A class that training never saw could only be missed.
-            labels = self._problem.labels[rows]
+            labels = self._problem.labels[self.order]
             spared = test & ~np.isin(places, places[~np.isin(labels, labels[~test])])
             return spared if spared.any() else test
         return test

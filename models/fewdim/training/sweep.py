@@ -60,7 +60,7 @@ class SweepPlan(Plan):
         if scores:
             sign = -1 if self.metric in HIGHER_IS_BETTER else 1
             best = min(scores, key=lambda cell: sign * scores[cell].mean())
-            tied = [cell for cell in scores if self._is_tied(sign * (scores[cell] - scores[best]))]
+            tied = [cell for cell in scores if self._loses_nothing(scores[cell], scores[best])]
             fewest = min(tied, key=lambda c: (cells[c]["components"], sign * scores[c].mean()))
         return Outcome(
             {
@@ -147,7 +147,12 @@ class SweepPlan(Plan):
             "parameters": sum(result.parameters for result in runs[0]),
         }
 
-    def _is_tied(self, gaps: Floats) -> bool:
-        """Within a standard error, widened since the splits share rows (Nadeau and Bengio)."""
+    def _loses_nothing(self, scores: Floats, best: Floats) -> bool:
+        """Within 1% of the best cell's error, or within a standard error of the difference."""
+        if self.metric in HIGHER_IS_BETTER:
+            scores, best = 1 - scores, 1 - best
+        gaps = scores - best
+        # The splits share rows, which widens the standard error (Nadeau and Bengio).
         overlap = len(self.splits[0].test) / len(self.splits[0].train)
-        return bool(gaps.mean() <= gaps.std() * np.sqrt(1 / len(gaps) + overlap))
+        doubt = gaps.std() * np.sqrt(1 / len(gaps) + overlap)
+        return bool(gaps.mean() <= max(doubt, 0.01 * best.mean()))

@@ -1,0 +1,40 @@
+"""Small generated tables, and short ways to fit them."""
+
+import numpy as np
+import pandas as pd
+
+import fewdim
+
+LINEAR = {"reducer": "none", "network": "linear"}
+REDUCERS = ["none", {"type": "pca", "components": 4}, {"type": "ica", "components": 4}]
+QUICK_NETWORKS = [
+    {"type": "rbf", "units": 6},
+    {"type": "bpnn", "hidden": [16], "epochs": 40},
+    {"type": "enn", "generations": 40},
+]
+
+
+def sensors(rows=300, seed=0, noise=0.1):
+    """Six sensors that read three hidden causes, a category, and two things to predict."""
+    rng = np.random.default_rng(seed)
+    causes = rng.uniform(-1, 1, (rows, 3))
+    mixing = np.random.default_rng(99).normal(size=(3, 6))
+    frame = pd.DataFrame(causes @ mixing + rng.normal(0, 0.02, (rows, 6))).add_prefix("s")
+    frame["line"] = rng.choice(["east", "west"], rows)
+    frame["y"] = 2 * causes[:, 0] + causes[:, 1] ** 2 + rng.normal(0, noise, rows)
+    frame["grade"] = np.where(causes[:, 0] + causes[:, 2] > 0, "ok", "bad")
+    return frame
+
+
+def fit(frame, target="y", **settings):
+    """A linear fit, unless told otherwise, that leaves out the other target."""
+    other = [name for name in ("y", "grade") if name in frame and name != target]
+    return fewdim.fit(frame, **{"target": target, "ignore": other} | LINEAR | settings)
+
+
+def notes(model):
+    return " ".join(model.description["notes"])
+
+
+def inputs(model):
+    return [column.name for column in model.inputs]

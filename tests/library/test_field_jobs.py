@@ -1,0 +1,111 @@
+"""Spectra, soft sensors, rare classes and drift."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import savgol_filter
+
+import fewdim
+from fewdim.assessment.evaluation import evaluate
+from fewdim.assessment.recalibration import recalibrate
+from fewdim.spec import SNV, SavitzkyGolay
+from fewdim.tables.rows import RowReader
+from fewdim.tables.schema import Column
+from fewdim.training.front import preprocess_step
+from tests.library.made import fit, inputs, sensors
+
+
+def test_preprocessing_agrees_with_scipy_and_spares_other_columns():
+    x = np.random.default_rng(0).normal(size=(4, 21))
+    numbers = [Column("heat", "number"), *(Column(f"w{k}", "number") for k in range(20))]
+    step = SavitzkyGolay(columns="w*", window=7, order=3, derivative=2)
+    filtered, scaled = (preprocess_step(each, numbers)(x) for each in (step, SNV(columns="w*")))
+    np.testing.assert_allclose(filtered[:, 1:], savgol_filter(x[:, 1:], 7, 3, deriv=2), atol=1e-10)
+    np.testing.assert_allclose(scaled[:, 1:].mean(axis=1), 0, atol=1e-12)
+    np.testing.assert_allclose(scaled[:, 1:].std(axis=1), 1)
+    assert filtered[:, 0].tolist() == scaled[:, 0].tolist() == x[:, 0].tolist()
+
+
+def test_the_search_corrects_scatter_where_columns_are_a_spectrum():
+    rng, waves = np.random.default_rng(0), np.linspace(0, 1, 40)
+    share = rng.uniform(0, 1, (90, 1))
+    peaks = np.exp(-(((waves - 0.3) / 0.15) ** 2)) + share * np.exp(-(((waves - 0.7) / 0.1) ** 2))
+    spectra = peaks * rng.lognormal(0, 0.7, (90, 1)) + rng.normal(0, 2, (90, 1))
+    frame = pd.DataFrame(spectra + rng.normal(0, 0.001, spectra.shape)).add_prefix("w")
+    model = fewdim.fit(frame.assign(y=share), target="y", effort="quick")
+    assert "snv" in model.metrics["leaderboard"][0]["name"]
+    assert model.metrics["test"]["r2"] > 0.999
+
+
+@pytest.fixture(scope="module")
+def plant():
+    rng = np.random.default_rng(0)
+    u = pd.Series(rng.normal(size=400))
+    y = (u.shift(2) + rng.normal(0, 0.05, 400)).fillna(0).ewm(alpha=0.3).mean()
+    return pd.DataFrame({"u1": u, "u2": rng.normal(size=400), "y": y})
+
+
+@pytest.fixture(scope="module")
+def soft_sensor(plant):
+    return fit(plant, lags={"u*": [0, 1, 2], "y": [1, 3]})
+
+
+def test_lags_find_a_delayed_cause(plant, soft_sensor):
+    metrics = soft_sensor.metrics
+    assert fit(plant).metrics["test"]["r2"] < 0.1 < 0.99 < metrics["test"]["r2"]
+    assert metrics["validation"]["type"] == "ordered"
+    steps = plant.y.diff().to_numpy()[-metrics["test"]["rows"] :]
+    assert metrics["baseline"]["mse"] == pytest.approx(np.mean(steps**2))
+
+
+def test_a_pattern_never_lags_the_target(plant):
+    assert inputs(fit(plant, lags={"*": [0, 1]})) == ["u1", "u2"]
+
+
+def test_a_window_answers_as_the_whole_file_and_never_reads_ahead(plant, soft_sensor):
+    whole = soft_sensor.predict(plant)["predictions"]
+    window = plant[100:105].to_dict("records")
+    window[-1]["y"] = None
+    answer = soft_sensor.predict(window)
+    assert answer["predictions"][:3] == answer["intervals"][:3] == [None] * 3
+    assert answer["predictions"][3:] == pytest.approx(whole[103:105])
+    assert answer["warnings"] == []
+
+
+def test_too_short_a_window_says_how_much_is_needed(plant, soft_sensor):
+    answer = soft_sensor.predict(plant[:2])
+    assert answer["predictions"] == [None, None]
+    assert "3 rows back" in answer["warnings"][0]["message"]
+
+
+def test_a_threshold_trades_precision_for_recall():
+    frame = sensors(2000, noise=1.0)
+    frame["grade"] = np.where(frame.y > 2.6, "fault", "ok")
+    plain, cut, tuned = (fit(frame, "grade", threshold=each) for each in (None, 0.2, "f2"))
+    recall = [model.metrics["test"]["per_class"][0]["recall"] for model in (plain, cut, tuned)]
+    assert recall[0] + 0.2 < min(recall[1:])
+    table = {row["threshold"]: row["recall"] for row in plain.metrics["test"]["thresholds"]}
+    assert [table[0.5], table[0.2]] == recall[:2]
+    answer = cut.predict(frame)
+    called = np.array(answer["probabilities"])[:, 0] >= 0.2
+    assert (np.array(answer["predictions"]) == "fault").tolist() == called.tolist()
+
+
+def test_recalibration_follows_a_shift_and_leaves_a_sound_model_alone():
+    model, fresh = fit(sensors(), network="rbf"), sensors(1040, seed=1, noise=0.3)
+    read = RowReader(model.labelled).read
+    shifted = fresh.assign(y=fresh.y + 1)
+    outcome = recalibrate(model, read(shifted[:40]))
+    before, after = (evaluate(m, read(shifted[40:])) for m in (model, fewdim.load(outcome.model)))
+    assert outcome.result["offset"] == pytest.approx([1], abs=0.15)
+    assert before["coverage"] < 0.1
+    assert 0.8 < after["coverage"] < 0.98
+    assert abs(recalibrate(model, read(fresh[:40])).result["offset"][0]) < 0.1
+
+
+def test_time_blocks_show_where_a_model_went_wrong():
+    model, fresh = fit(sensors(), network="rbf"), sensors(400, seed=1)
+    fresh.loc[360:, "s0"] += 3
+    *sound, last = evaluate(model, RowReader(model.labelled).read(fresh))["blocks"]
+    assert (last["first_row"], last["unusual_rate"]) == (360, 1)
+    assert last["rmse"] > 2 * max(block["rmse"] for block in sound)

@@ -1,0 +1,97 @@
+import io
+import pickle
+import subprocess
+import sys
+
+import joblib
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fewdim
+from fewdim.errors import ModelFileError
+from fewdim.inference.operations import run
+from tests.library.made import QUICK_NETWORKS, REDUCERS, fit, sensors
+
+NETWORKS = [
+    *QUICK_NETWORKS,
+    {"type": "linear"},
+    {"type": "rbf", "units": 5, "covariance": "diagonal", "experts": "constant"},
+    {"type": "bpnn", "hidden": [8, 8], "embedding": 2, "epochs": 5},
+    {"type": "bpnn", "solver": "bayesian", "epochs": 5},
+    {"type": "bpnn", "preset": "paper", "epochs": 5},
+]
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.joblib"
+    fit(sensors()).save(path)
+    return path
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    reducer=st.sampled_from(REDUCERS),
+    network=st.sampled_from(NETWORKS),
+    target=st.sampled_from(["y", "grade"]),
+    preprocess=st.sampled_from([[], ["snv"], [{"type": "savgol", "window": 5, "derivative": 1}]]),
+    scale=st.sampled_from([1, 10, 1e6]),
+    seed=st.integers(0, 99),
+)
+def test_the_folded_predictor_agrees_with_the_fitted_steps(
+    reducer, network, target, preprocess, scale, seed
+):
+    steps = {"reducer": reducer, "network": network, "preprocess": preprocess}
+    model = fit(sensors(80, seed), target, **steps).model
+    encoded = np.random.default_rng(seed).normal(0, scale, (7, 8))
+    stepwise = sum(member.weight * run(member.operations, encoded) for member in model.members)
+    assert np.isfinite(stepwise).all()
+    np.testing.assert_allclose(model.ensemble(encoded), stepwise, rtol=1e-5, atol=1e-6)
+    np.testing.assert_allclose(model.ensemble(encoded[:1]), stepwise[:1], rtol=1e-5, atol=1e-6)
+
+
+def test_joblib_finds_only_built_in_types(saved):
+    def kinds(value):
+        inner = value.values() if isinstance(value, dict) else value
+        nested = map(kinds, inner) if isinstance(value, dict | list | tuple) else []
+        return {type(value)}.union(*nested)
+
+    plain = joblib.load(saved)
+    assert plain["format"] == 1
+    assert kinds(plain) <= {dict, list, tuple, str, bytes, int, float, bool, type(None)}
+
+
+def test_loading_and_predicting_need_numpy_alone(saved):
+    script = f"""
+import sys, fewdim
+row = dict.fromkeys(["s0", "s1", "s2", "s3", "s4", "s5"], 0.0) | {{"line": "east"}}
+assert len(fewdim.load({str(saved)!r}).predict([row])["predictions"]) == 1
+print(*sorted({{"pandas", "scipy", "sklearn", "numba", "pyarrow"}} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""
+
+
+def test_a_file_cannot_run_code(tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    with pytest.raises(ModelFileError):
+        fewdim.load(pickle.dumps({"format": 1, "model": Touch()}))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_truncated_file_fails_clearly(saved):
+    data = saved.read_bytes()
+    for size in range(0, len(data), 211):
+        with pytest.raises(ModelFileError, match="not a whole"):
+            fewdim.load(data[:size])
+
+
+def test_a_newer_format_asks_for_an_upgrade():
+    file = io.BytesIO()
+    joblib.dump({"format": 2}, file)
+    with pytest.raises(ModelFileError, match="Upgrade"):
+        fewdim.load(file.getvalue())

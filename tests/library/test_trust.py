@@ -1,0 +1,110 @@
+"""What comes with every answer: intervals, probabilities, the unusual flag and warnings."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fewdim.assessment.evaluation import evaluate
+from fewdim.tables.rows import RowReader
+from tests.library.made import QUICK_NETWORKS, fit, notes, sensors
+
+FRESH = sensors(3000, seed=100)
+
+
+def coverage(answer, actual):
+    low, high = np.transpose(answer["intervals"])
+    return np.mean((low <= actual) & (actual <= high))
+
+
+@pytest.mark.parametrize("level", [None, 0.5, 0.99])
+def test_intervals_cover_what_they_say(level):
+    covered = [
+        coverage(fit(sensors(seed=seed), network="rbf").predict(FRESH, level=level), FRESH.y)
+        for seed in range(5)
+    ]
+    assert np.mean(covered) == pytest.approx(level or 0.9, abs=0.03)
+
+
+def test_intervals_of_a_skewed_target_widen_with_it_and_stay_positive():
+    def skewed(frame):
+        return frame.assign(y=np.exp(frame.y + np.random.default_rng(1).normal(0, 0.4, len(frame))))
+
+    fresh = skewed(FRESH)
+    answer = fit(skewed(sensors(2000)), network="rbf", target_transform="log1p").predict(fresh)
+    highest = np.argsort(answer["predictions"])[-300:]
+    intervals = np.array(answer["intervals"])
+    assert coverage({"intervals": intervals[highest]}, fresh.y[highest]) > 0.83
+    assert np.mean(intervals[:, 0] < 0) < 0.01
+
+
+def test_probabilities_are_calibrated():
+    def drawn(frame):
+        chance = 1 / (1 + np.exp(-2 * frame.s0))
+        return frame.assign(grade=np.random.default_rng(1).random(len(frame)) < chance)
+
+    # The paper's squared-error network is poorly calibrated by itself.
+    network = {"type": "bpnn", "preset": "paper", "epochs": 100}
+    fresh = drawn(FRESH)
+    answer = fit(drawn(sensors(1500)), "grade", network=network).predict(fresh)
+    confidence = np.max(answer["probabilities"], axis=1)
+    assert confidence.mean() == pytest.approx(
+        np.mean(answer["predictions"] == fresh.grade), abs=0.03
+    )
+
+
+@pytest.mark.parametrize("rows", [60, 1000])
+def test_few_ordinary_rows_are_unusual(rows):
+    rates = [np.mean(fit(sensors(rows, seed)).predict(FRESH)["unusual"]) for seed in range(5)]
+    assert np.mean(rates) < 0.02
+
+
+@pytest.mark.parametrize("reducer", ["none", {"type": "pca", "components": 2}])
+def test_two_sensors_that_disagree_within_range_are_named(reducer):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(500, 12))).add_prefix("x")
+    frame = frame.assign(twin=frame.x3 + rng.normal(0, 0.05, 500), y=frame.x0)
+    agreeing = dict.fromkeys(frame, 0.0) | {"x3": 1.0, "twin": 1.0}
+    answer = fit(frame, reducer=reducer).predict([agreeing, agreeing | {"twin": -1.0}])
+    assert answer["unusual"] == [False, True]
+    (warning,) = answer["warnings"]
+    assert warning["row"] == 1
+    assert set(warning["message"].rstrip(".").split(" in ")[-1].split(", ")) == {"x3", "twin"}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("target", ["y", "grade"])
+@pytest.mark.parametrize("network", ["linear", *QUICK_NETWORKS])
+def test_a_far_or_mostly_missing_row_gets_a_finite_answer_and_a_flag(network, target):
+    row = sensors(1).iloc[0].to_dict()
+    rows = [row | {"s0": 1e308, "s1": -1e300}, dict.fromkeys(row) | {"line": "east"}]
+    answer = fit(sensors(), target, network=network).predict(rows)
+    assert np.isfinite(answer.get("intervals") or answer["probabilities"]).all()
+    assert answer["unusual"] == [True, True]
+
+
+def test_a_null_or_new_category_is_scored_with_a_warning_alone_as_in_a_batch():
+    model, rows = fit(sensors(), network="rbf"), sensors(4, seed=1).to_dict("records")
+    rows[2] |= {"s4": None, "line": "north"}
+    batch, alone = model.predict(rows), model.predict(rows[2:3])
+    assert batch["predictions"][2] == pytest.approx(alone["predictions"][0], rel=1e-12)
+    assert {(2, "s4"), (2, "line")} <= {(w["row"], w["column"]) for w in batch["warnings"]}
+
+
+def test_no_rows_give_no_answers():
+    for target in ("y", "grade"):
+        assert fit(sensors(), target, network="rbf").predict([])["predictions"] == []
+
+
+def test_a_column_that_carries_the_score_is_named():
+    frame = sensors()
+    frame["after"] = frame.y + np.random.default_rng(3).normal(0, 0.01, 300)
+    model = fit(frame)
+    assert model.metrics["importance"][0]["column"] == "after"
+    assert "comes from 'after'" in notes(model)
+
+
+def test_evaluate_reports_drift_only_in_the_columns_that_moved():
+    model, fresh = fit(sensors()), sensors(seed=1)
+    fresh = fresh.assign(s2=fresh.s2 + 2 * fresh.s2.std(), line="east")
+    drift = evaluate(model, RowReader(model.labelled).read(fresh))["drift"]
+    assert {each["column"] for each in drift if each["drifted"]} == {"s2", "line"}

@@ -1,0 +1,153 @@
+"""The reported score must hold on new rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn import metrics as sk
+
+import fewdim
+from fewdim.assessment.evaluation import evaluate
+from fewdim.spec import FitSpec
+from fewdim.tables.rows import RowReader
+from fewdim.tables.table import Table
+from fewdim.training.plans import make_plan
+from tests.library.made import LINEAR, fit, notes, sensors
+
+MEMORISER = {"type": "rbf", "units": 100, "experts": "constant", "width": 0.5}
+
+
+def plan(frame, **spec):
+    return make_plan(Table.from_frame(frame), FitSpec(**LINEAR | spec))
+
+
+def noise(rows, columns, seed=0):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("x")
+    return frame.assign(y=rng.normal(size=rows))
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(
+    rows=st.integers(30, 120),
+    target=st.sampled_from(["y", "grade"]),
+    validation=st.sampled_from(
+        ["holdout", "kfold", "ordered", {"type": "group", "column": "batch", "folds": 3}]
+    ),
+)
+def test_splits_partition_the_rows_and_keep_groups_whole(rows, target, validation):
+    frame = sensors(rows).assign(batch=np.arange(rows) % 11)
+    *scoring, served = plan(frame, target=target, validation=validation).splits
+    assert sorted(served.train) == list(range(rows))
+    for split in scoring:
+        assert sorted([*split.train, *split.test]) == list(range(rows))
+        assert sorted(np.concatenate(split.folds)) == sorted(split.train)
+        if validation == "ordered":
+            assert split.train.max() < split.test.min()
+        elif isinstance(validation, dict):
+            assert not set(frame.batch[split.train]) & set(frame.batch[split.test])
+    if len(scoring) > 1:
+        assert sorted(np.concatenate([split.test for split in scoring])) == list(range(rows))
+
+
+def test_a_holdout_is_stratified():
+    frame = sensors(400).assign(grade=["rare"] * 20 + ["ok"] * 380)
+    for seed in range(5):
+        test = plan(frame, target="grade", seed=seed).splits[0].test
+        assert (len(test), (test < 20).sum()) == (100, 5)
+
+
+@pytest.mark.parametrize("jitter", [0, 0.02])
+def test_duplicates_and_replicates_do_not_flatter(jitter):
+    frame = pd.concat([noise(80, 6)] * 3).sample(frac=1, random_state=0)
+    frame += np.random.default_rng(1).normal(0, jitter, frame.shape)
+    model = fit(frame, network=MEMORISER)
+    assert model.metrics["train"]["r2"] > 0.8
+    assert model.metrics["test"]["r2"] < 0.2
+    assert "exactly or nearly: 160." in notes(model)
+
+
+def test_rows_that_coincide_by_chance_are_split_like_any_others():
+    frame = (noise(400, 3) > 0).assign(y=lambda f: np.where(f.x0 ^ f.x1 ^ f.x2, "a", "b"))
+    assert fit(frame, network="rbf").metrics["test"]["accuracy"] == 1
+
+
+def test_a_random_walk_is_not_shuffled():
+    walk = noise(600, 5).cumsum()
+    honest, flattered = (fit(walk, network=MEMORISER, validation=v) for v in (None, "holdout"))
+    assert honest.metrics["validation"]["type"] == "ordered"
+    assert honest.metrics["test"]["r2"] < 0.3 < 0.8 < flattered.metrics["test"]["r2"]
+
+
+@pytest.mark.parametrize("target", ["y", "grade"])
+def test_a_file_sorted_by_its_target_is_no_time_series(target):
+    validation = fit(sensors().sort_values(target), target).metrics["validation"]
+    assert (validation["type"], validation["block"]) == ("holdout", 1)
+
+
+def test_recordings_sorted_by_class_are_held_out_in_runs():
+    frame = noise(600, 5).cumsum().assign(y=np.repeat(["a", "b", "c"], 200))
+    model = fit(frame)
+    assert model.metrics["validation"]["block"] > 1
+    assert all(each["support"] for each in model.metrics["test"]["per_class"])
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_a_search_on_wide_noise_scores_as_chance(classes):
+    frame = noise(60, 2000)
+    frame["y"] = np.where(frame.y > 0, "up", "down") if classes else frame.y
+    model = fewdim.fit(frame, target="y", effort="quick")
+    low, _ = model.metrics["test"]["confidence"]["accuracy" if classes else "r2"]
+    assert low < (0.5 if classes else 0)
+    assert "not clearly better" in notes(model)
+
+
+def test_confidence_intervals_hold_the_error_on_fresh_rows():
+    fresh, held = sensors(4000, seed=500), 0
+    for seed in range(30):
+        model = fit(sensors(seed=seed))
+        low, high = model.metrics["test"]["confidence"]["rmse"]
+        held += (
+            low < sk.root_mean_squared_error(fresh.y, model.predict(fresh)["predictions"]) < high
+        )
+    assert held >= 25
+
+
+def test_class_metrics_agree_with_scikit_learn():
+    def graded(seed):
+        frame = sensors(seed=seed, noise=0.8)
+        return frame.assign(grade=np.array(["a", "b", "c"])[np.digitize(frame.y, [0, 1.5])])
+
+    model, fresh = fit(graded(0), "grade"), graded(1)
+    answer, ours = model.predict(fresh), evaluate(model, RowReader(model.labelled).read(fresh))
+    chosen, chances = answer["predictions"], answer["probabilities"]
+    assert ours["confusion_matrix"] == sk.confusion_matrix(fresh.grade, chosen).tolist()
+    assert [ours[key] for key in ("accuracy", "balanced_accuracy", "log_loss", "roc_auc")] == (
+        pytest.approx(
+            [
+                sk.accuracy_score(fresh.grade, chosen),
+                sk.balanced_accuracy_score(fresh.grade, chosen),
+                sk.log_loss(fresh.grade, chances),
+                sk.roc_auc_score(fresh.grade, chances, multi_class="ovr"),
+            ]
+        )
+    )
+    keys = ("precision", "recall", "f1", "support")
+    per_class = [[each[key] for each in ours["per_class"]] for key in keys]
+    np.testing.assert_allclose(per_class, sk.precision_recall_fscore_support(fresh.grade, chosen))
+
+
+def test_regression_metrics_agree_with_scikit_learn():
+    model, fresh = fit(sensors()), sensors(seed=1)
+    ours = evaluate(model, RowReader(model.labelled).read(fresh))
+    predicted = model.predict(fresh)["predictions"]
+    theirs = {"mse": sk.mean_squared_error, "mae": sk.mean_absolute_error, "r2": sk.r2_score}
+    for key, measure in theirs.items():
+        assert ours[key] == pytest.approx(measure(fresh.y, predicted))
+
+
+def test_a_label_that_the_model_lacks_counts_as_a_miss():
+    model, fresh = fit(sensors(), "grade"), sensors(100, seed=1)
+    fresh.loc[:49, "grade"] = "scrap"
+    assert 0.4 < evaluate(model, RowReader(model.labelled).read(fresh))["accuracy"] <= 0.5
