@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from starlette.datastructures import Headers, MutableHeaders, UploadFile
+from starlette.datastructures import FormData, Headers, MutableHeaders, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
@@ -40,23 +40,31 @@ async def open_body(
     headers: RawHeaders, receive: Receive, limit: int
 ) -> AsyncIterator[tuple[AsyncIterator[bytes], str | None]]:
     """The raw body or the multipart file, in chunks, and the file's name."""
-    chunks = _chunks(headers, receive, limit)
     if media_type(headers) != _MULTIPART:
-        yield chunks, None
+        yield _chunks(headers, receive, limit), None
         return
-    try:
-        form = await MultiPartParser(Headers(raw=list(headers.items())), chunks).parse()
-    except MultiPartException as error:
-        raise InputError(f"The multipart body cannot be read. {error.message}") from None
-    try:
+    async with open_form(headers, receive, limit) as form:
         match form.multi_items():
             case [(_, UploadFile() as file)]:
-                yield _file_chunks(file), "".join(filter(str.isprintable, file.filename or ""))
+                yield file_chunks(file), file_name(file)
             case _:
                 raise InputError(
                     "A multipart body must hold one file and nothing else, as from "
                     "curl -F file=@data.csv. Put options in the query: ?separator=semicolon."
                 )
+
+
+@asynccontextmanager
+async def open_form(headers: RawHeaders, receive: Receive, limit: int) -> AsyncIterator[FormData]:
+    if media_type(headers) != _MULTIPART:
+        raise InputError("A form must be sent as multipart/form-data.")
+    chunks = _chunks(headers, receive, limit)
+    try:
+        form = await MultiPartParser(Headers(raw=list(headers.items())), chunks).parse()
+    except MultiPartException as error:
+        raise InputError(f"The multipart body cannot be read. {error.message}") from None
+    try:
+        yield form
     finally:
         await form.close()
 
@@ -86,7 +94,11 @@ async def _chunks(headers: RawHeaders, receive: Receive, limit: int) -> AsyncGen
         )
 
 
-async def _file_chunks(file: UploadFile) -> AsyncIterator[bytes]:
+def file_name(file: UploadFile) -> str:
+    return "".join(filter(str.isprintable, file.filename or ""))
+
+
+async def file_chunks(file: UploadFile) -> AsyncIterator[bytes]:
     while chunk := await file.read(_CHUNK_BYTES):
         yield chunk
 

@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Depends, Path, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -64,10 +64,12 @@ async def read_metrics(ref: Ref, service: Handlers) -> dict[str, Any]:
 
 
 @router.get("/models/{ref}/file", response_class=Response, responses=file_reply(_FILE_TYPE))
-async def download_model(ref: Ref, service: Handlers) -> Response:
-    """`fewdim.load(path)` opens it, and predicts without a server."""
-    exact, file = await service.models.file(ref)
-    return download(file, f"{exact.replace('@', '-')}.joblib", _FILE_TYPE)
+async def download_model(
+    ref: Ref, service: Handlers, format: Literal["joblib", "onnx"] = "joblib"
+) -> Response:
+    """To predict without a server: with `fewdim.load(path)`, or with any ONNX runtime."""
+    exact, file = await (service.exports.onnx if format == "onnx" else service.models.file)(ref)
+    return download(file, f"{exact.replace('@', '-')}.{format}", _FILE_TYPE)
 
 
 @router.post("/models/{ref}/evaluate", openapi_extra=_LABELLED_ROWS)

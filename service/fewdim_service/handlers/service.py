@@ -7,9 +7,11 @@ from contextlib import asynccontextmanager
 from fewdim_service.handlers import side
 from fewdim_service.handlers.cache import ModelCache
 from fewdim_service.handlers.datasets import Datasets
+from fewdim_service.handlers.exports import Exports
 from fewdim_service.handlers.health import Health
 from fewdim_service.handlers.jobs import Jobs
 from fewdim_service.handlers.models import Models
+from fewdim_service.handlers.plots import Plots
 from fewdim_service.handlers.predictions import Predictions
 from fewdim_service.jobs.queue import Queue
 from fewdim_service.processes import Pool
@@ -31,6 +33,8 @@ class Service:
         self.datasets = Datasets(settings, database, files, self.side)
         self.jobs = Jobs(settings, database, files, self.side, Queue(database), self.cache)
         self.models = Models(database, files, self.side, self.cache)
+        self.plots = Plots(database, files, self.side)
+        self.exports = Exports(database, files, self.side)
         self.predictions = Predictions(files, self._bulk, self.cache)
         self.health = Health(settings, database, files)
 

@@ -1,0 +1,36 @@
+from typing import Annotated
+
+from fastapi import Path, Response
+
+from fewdim.plots.kinds import KINDS, MEDIA_TYPES, Format
+from fewdim_service.api.common import Handlers, Ref, file_reply, new_router
+from fewdim_service.handlers.plots import Gallery
+
+router = new_router("plots")
+
+_PICTURE = file_reply(*MEDIA_TYPES.values())
+# An SVG that is opened on its own is a document, and this one holds users' text.
+_INERT = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
+
+Kind = Annotated[str, Path(description=f"One of {', '.join(KINDS)}.", examples=["importance"])]
+
+
+@router.get("/models/{ref}/plots")
+async def list_plots(ref: Ref, service: Handlers) -> Gallery:
+    """The plots that this model has, the most telling first."""
+    return await service.plots.gallery(ref)
+
+
+@router.get("/models/{ref}/plots/{kind}.{format}", response_class=Response, responses=_PICTURE)
+async def plot_model(ref: Ref, kind: Kind, format: Format, service: Handlers) -> Response:
+    return _picture(await service.plots.of_model(ref, kind, format), format)
+
+
+@router.get("/jobs/{id}/plot.{format}", response_class=Response, responses=_PICTURE)
+async def plot_sweep(id: str, format: Format, service: Handlers) -> Response:
+    """A sweep's score against dimension, for each reducer and network."""
+    return _picture(await service.plots.of_sweep(id, format), format)
+
+
+def _picture(content: bytes, format: Format) -> Response:
+    return Response(content, media_type=MEDIA_TYPES[format], headers=_INERT)

@@ -1,0 +1,15 @@
+from fastapi import APIRouter, Response
+
+from fewdim_service.api.common import Handlers
+from fewdim_service.handlers.shapes import Paging
+from fewdim_service.web.pages import page
+
+router = APIRouter()
+
+_RECENT = Paging(offset=0, limit=5)
+
+
+@router.get("/")
+async def show_home(service: Handlers) -> Response:
+    models, jobs = await service.models.page(_RECENT), await service.jobs.page(_RECENT)
+    return await page("home.html", models=models.models, jobs=jobs.jobs)

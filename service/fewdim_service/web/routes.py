@@ -1,0 +1,9 @@
+from fastapi import APIRouter
+
+from fewdim_service.web import datasets, docs, home, jobs, models, predictions, versions
+
+router = APIRouter(include_in_schema=False)
+for module in (home, docs):
+    router.include_router(module.router)
+for module in (datasets, jobs, models, versions, predictions):
+    router.include_router(module.router, prefix="/ui")
