@@ -1,4 +1,4 @@
-"""The ASGI application: the layers, then the hot route, then FastAPI."""
+"""The ASGI application: the layers, then the hot routes, then FastAPI."""
 
 from importlib.metadata import version
 from typing import Any, NoReturn
@@ -8,14 +8,19 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from fewdim_service.api import datasets, health, jobs, models, predict
+from fewdim_service.api import datasets, health, jobs, models, plots, predict
+from fewdim_service.api.hot import HotRoutes
 from fewdim_service.api.layers import problems
 from fewdim_service.api.layers.guard import Guard
 from fewdim_service.api.layers.observer import Observer
+from fewdim_service.api.protocols import mlflow, open_inference
 from fewdim_service.handlers.service import Service
 from fewdim_service.settings import Settings
+from fewdim_service.web import routes as web
+from fewdim_service.web.errors import ErrorPages
 
-_ROUTERS = (datasets.router, jobs.router, predict.router, models.router, health.router)
+_ROUTERS = [module.router for module in (datasets, jobs, predict, models, plots, health, web)]
+_PROTOCOLS = (open_inference.router, mlflow.router)
 _PROBLEM = {
     "description": "A problem document whose `detail` names the cause and the remedy.",
     "content": {problems.MEDIA_TYPE: {"schema": problems.Problem.model_json_schema()}},
@@ -24,8 +29,8 @@ _PROBLEM = {
 
 def create_app(settings: Settings) -> ASGIApp:
     service = Service(settings)
-    routes = predict.HotRoute(_routes(service), service)
-    return Observer(problems.Problems(Guard(routes, settings)))
+    routes = HotRoutes(_routes(service), service)
+    return Observer(ErrorPages(problems.Problems(Guard(routes, settings)), settings))
 
 
 class _Api(FastAPI):
@@ -42,6 +47,7 @@ def _routes(service: Service) -> FastAPI:
         title="fewdim",
         summary="Upload a table; get a small, fast, honestly scored model behind a URL.",
         version=version("fewdim"),
+        docs_url=None,
         redoc_url=None,
         lifespan=lambda _: service.running(),
         responses={"4XX": _PROBLEM, "5XX": _PROBLEM},
@@ -51,7 +57,7 @@ def _routes(service: Service) -> FastAPI:
         ),
     )
     app.state.service = service
-    for router in _ROUTERS:
+    for router in (*_ROUTERS, *_PROTOCOLS):
         app.include_router(router)
     return app
 

@@ -2,9 +2,10 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 
@@ -25,14 +26,48 @@ _JSON_LINES = re.compile(rb"\}[ \t\r]*\n\s*\{")
 _LINES = (b"application/x-ndjson", b"application/jsonl")
 _SNIFFED_BYTES = 2**20
 
+T = TypeVar("T")
+Level = Annotated[float, msgspec.Meta(gt=0, lt=1)]
+encode = msgspec.json.Encoder().encode
+
+
+class Reply(NamedTuple):
+    media_type: bytes
+    content: bytes
+    headers: tuple[tuple[bytes, bytes], ...] = ()
+
+
+def json_decoder(shape: type[T], example: str) -> Callable[[bytes], T]:
+    """Its errors show the example."""
+    quickly = msgspec.json.Decoder(shape).decode
+
+    def decode(content: bytes) -> T:
+        try:
+            return quickly(content)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            pass
+        try:  # Python writes NaN for a missing number, and Windows tools a byte-order mark.
+            return msgspec.convert(json.loads(content), shape)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{error}. Send {example}.") from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"The body is not valid JSON: {error}. Send {example}. If it is in another "
+                "format, leave out the header Content-Type: application/json."
+            ) from None
+
+    return decode
+
 
 class _Document(msgspec.Struct, forbid_unknown_fields=True):
     rows: list[Any] | dict[str, list[Any]]
     columns: list[str] | None = None
 
 
-_decode = msgspec.json.Decoder(_Document | list[Any]).decode
-_encode = msgspec.json.Encoder().encode
+_decode: Callable[[bytes], _Document | list[Any]] = json_decoder(
+    _Document | list[Any],  # type: ignore[arg-type]
+    '{"rows": [{"a": 1, "b": 2}]}, or {"columns": ["a", "b"], "rows": [[1, 2]]}',
+)
 
 
 @dataclass(slots=True)
@@ -60,31 +95,41 @@ class Body:
         if self.format == "arrow":
             from fewdim_service.api import arrow
 
-            return reader.read(arrow.decode(self.content, partial(_check_count, self.limits)))
-        rows, columns = _rows_of(self.content)
-        count = len(rows if isinstance(rows, list) else next(iter(rows.values()), ()))
-        _check_count(self.limits, count)
-        return reader.read(rows, columns)
+            return reader.read(arrow.decode(self.content, partial(check_count, self.limits)))
+        document = _decode(self.content)
+        if isinstance(document, list):
+            return read_rows(reader, self.limits, document, None)
+        return read_rows(reader, self.limits, document.rows, document.columns)
+
+
+def read_rows(reader: RowReader, limits: Limits, rows: Any, columns: list[str] | None) -> Cells:
+    """Decoded JSON: a list of rows, or an object of columns."""
+    lists = rows.values() if isinstance(rows, dict) else (rows,)
+    for cells in lists:
+        check_count(limits, len(cells) if isinstance(cells, list) else 0)
+    return reader.read(rows, columns)
 
 
 def predict(body: Body, level: float | None, as_arrow: bool, model: Predictor, ref: str) -> Answer:
     cells = body.read(model.reader)
-    if as_arrow:
-        from fewdim_service.api import arrow
+    if not as_arrow:
+        return json_answer(cells, level, model, ref)
+    from fewdim_service.api import arrow
 
-        answer = model.answer(cells, level)
-        content = arrow.encode({"model": ref, **answer})
-        unusual = int(answer["unusual"].sum())
-    else:
-        answer = model.predict(cells, level=level)
-        content = _encode({"model": ref, **answer})
-        unusual = answer["unusual"].count(True)
-    return Answer(content, len(cells.values), unusual)
+    answer = model.answer(cells, level)
+    content = arrow.encode({"model": ref, **answer})
+    return Answer(content, len(cells.values), int(answer["unusual"].sum()))
+
+
+def json_answer(cells: Cells, level: float | None, model: Predictor, ref: str) -> Answer:
+    answer = model.predict(cells, level=level)
+    content = encode({"model": ref, **answer})
+    return Answer(content, len(cells.values), answer["unusual"].count(True))
 
 
 def transform(body: Body, model: Predictor, ref: str) -> Answer:
     cells = body.read(model.reader)
-    return Answer(_encode({"model": ref, **model.transform(cells)}), len(cells.values), 0)
+    return Answer(encode({"model": ref, **model.transform(cells)}), len(cells.values), 0)
 
 
 def dataset_id(content: bytes) -> str | None:
@@ -96,36 +141,9 @@ def dataset_id(content: bytes) -> str | None:
     return document["dataset"] if list(document) == ["dataset"] else None
 
 
-def _check_count(limits: Limits, count: int) -> None:
+def check_count(limits: Limits, count: int) -> None:
     if count > limits.rows:
         raise LimitError(
             f"The request has more than the limit of {limits.rows:,} rows. Send it in parts, or "
             "upload it to /datasets and score it with POST /scorings."
         )
-
-
-def _rows_of(content: bytes) -> tuple[Any, list[str] | None]:
-    try:
-        document = _decode(content)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        document = _decode_leniently(content)
-    return (document, None) if isinstance(document, list) else (document.rows, document.columns)
-
-
-def _decode_leniently(content: bytes) -> _Document | list[Any]:
-    """Python writes NaN for a missing number, and Windows tools write a byte-order mark."""
-    try:
-        document: _Document | list[Any] = msgspec.convert(
-            json.loads(content), _Document | list[Any]
-        )
-    except msgspec.ValidationError as error:
-        raise InputError(
-            f'{error}. Send {{"rows": [{{"a": 1, "b": 2}}]}}, '
-            'or {"columns": ["a", "b"], "rows": [[1, 2]]}.'
-        ) from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"The body is not valid JSON: {error}. If it is a file in another format, "
-            "leave out the header Content-Type: application/json."
-        ) from None
-    return document

@@ -1,20 +1,18 @@
-"""Predict, the hot route, and transform."""
+"""Predict and transform."""
 
-import re
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive
 
 from fewdim.tables.options import ReadOptions
 from fewdim.tables.schema import Label
 from fewdim_service.api import codecs, examples
 from fewdim_service.api.bodies import RawHeaders, media_type, read_body
 from fewdim_service.api.common import Handlers, Ref, file_reply, new_router, table_body
-from fewdim_service.api.layers.replies import reply
 from fewdim_service.handlers.predictions import Work
 from fewdim_service.handlers.requests import Level
 from fewdim_service.handlers.service import Service
@@ -22,7 +20,9 @@ from fewdim_service.handlers.service import Service
 router = new_router("predictions")
 
 _ROWS = table_body(**examples.UNLABELLED)
-_PREDICT_PATH = re.compile("/models/([^/]+)/predict")
+
+# From a ref, the headers, the body and the level to a reply. The hot route calls it directly.
+Answering = Callable[[Service, str, RawHeaders, Receive, float | None], Awaitable[codecs.Reply]]
 
 
 class PredictQuery(ReadOptions):
@@ -65,9 +65,7 @@ async def predict(
 ) -> Response:
     """Rows as JSON, CSV, Arrow or any file that can be uploaded. `Accept` can ask for Arrow."""
     options = ReadOptions(**query.model_dump(exclude={"level"}))
-    headers = dict(request.scope["headers"])
-    kind, content = await _predict(service, ref, headers, request.receive, options, query.level)
-    return Response(content, media_type=kind.decode())
+    return await respond(partial(answer, options=options), service, ref, request, query.level)
 
 
 @router.post("/models/{ref}/transform", response_model=Components, openapi_extra=_ROWS)
@@ -80,36 +78,28 @@ async def transform(
     return Response(content, media_type=codecs.JSON.decode())
 
 
-class HotRoute:
-    """Answers a predict without a query ahead of FastAPI, which costs more than the model does."""
-
-    def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._app = app
-        self._service = service
-        self._route = router.routes[0]
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_plain_post = scope.get("method") == "POST" and not scope["query_string"]
-        if not (path := is_plain_post and _PREDICT_PATH.fullmatch(scope["path"])):
-            return await self._app(scope, receive, send)
-        scope["route"] = self._route
-        kind, content = await _predict(self._service, path[1], dict(scope["headers"]), receive)
-        return await reply(send, 200, kind, content)
-
-
-async def _predict(
+async def answer(
     service: Service,
     ref: str,
     headers: RawHeaders,
     receive: Receive,
+    level: float | None,
     options: ReadOptions = codecs.NO_OPTIONS,
-    level: float | None = None,
-) -> tuple[bytes, bytes]:
-    """The reply's media type and content."""
+) -> codecs.Reply:
     body = await _body(service, headers, receive, options)
     as_arrow = codecs.ARROW in headers.get(b"accept", b"")
     content = await _run(service, ref, partial(codecs.predict, body, level, as_arrow), body)
-    return codecs.ARROW if as_arrow else codecs.JSON, content
+    return codecs.Reply(codecs.ARROW if as_arrow else codecs.JSON, content)
+
+
+async def respond(
+    answer: Answering, service: Service, ref: str, request: Request, level: float | None
+) -> Response:
+    """For a request that came through FastAPI."""
+    reply = await answer(service, ref, dict(request.scope["headers"]), request.receive, level)
+    response = Response(reply.content, media_type=reply.media_type.decode())
+    response.raw_headers += reply.headers
+    return response
 
 
 async def _body(

@@ -12,9 +12,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from fewdim_service.errors import ForbiddenError, UnauthorizedError
 from fewdim_service.settings import Settings, is_loopback
 
-OPEN_PATHS = {"/health", "/ready"}
+OPEN_PATHS = {"/health", "/ready", "/v2/health/live", "/v2/health/ready"}
 # All that the predict-only key may do.
-_PREDICTING = re.compile("POST /models/[^/]+/(predict|transform)")
+_PREDICTING = re.compile(
+    "POST /models/[^/]+/(predict|transform|invocations)|GET /models/[^/]+/ping|(GET|POST) /v2(/.*)?"
+)
 
 
 class Guard:

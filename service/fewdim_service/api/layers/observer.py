@@ -14,6 +14,7 @@ from fewdim_service.logs import fields, log
 
 _SOUND_ID = re.compile(rb"[\w.:=-]{1,128}")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+_PREDICTING = ("/predict", "/infer", "/invocations")
 # Replies hold users' text, which no browser may take for a page.
 _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
 
@@ -50,7 +51,7 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     telemetry.count_request(method, route, status, seconds)
 
     # Polls and predictions come by the thousand, and the metrics account for them.
-    is_routine = status < 400 and (method == "GET" or route.endswith("/predict"))
+    is_routine = status < 400 and (method == "GET" or route.endswith(_PREDICTING))
     level = logging.DEBUG if is_routine else logging.INFO
     if log.isEnabledFor(level):
         path = quote(scope["path"], safe="/@")

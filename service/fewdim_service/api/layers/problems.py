@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fewdim.errors import FitError, InputError, LimitError
 from fewdim_service import errors
 from fewdim_service.api.layers.replies import reply
+from fewdim_service.api.protocols.errors import in_protocol_form
 from fewdim_service.logs import fields, log
 
 MEDIA_TYPE = "application/problem+json"
@@ -86,6 +87,9 @@ async def _send_problem(scope: Scope, send: Send, error: BaseException) -> None:
     problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, request_id=id)
     headers = getattr(error, "headers", None) or _HEADERS.get(status, {})
     encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+    if foreign := in_protocol_form(scope["path"], status, detail):
+        await reply(send, foreign[0], b"application/json", foreign[1], encoded)
+        return
     await reply(send, status, MEDIA_TYPE.encode(), problem.model_dump_json().encode(), encoded)
 
 

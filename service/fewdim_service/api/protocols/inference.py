@@ -1,0 +1,146 @@
+"""What an Open Inference Protocol request means for a model, and what the model's tensors are."""
+
+from io import BytesIO
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from fewdim.errors import InputError
+from fewdim.inference.predictor import Predictor
+from fewdim.tables.options import Limits
+from fewdim.tables.schema import Cells
+from fewdim_service.api import codecs
+from fewdim_service.api.protocols import tensors
+from fewdim_service.handlers.predictions import Answer
+
+# Outputs are named as in MLServer's scikit-learn runtime. These differ from the predictor's names.
+_ANSWER_KEYS = {"predict": "predictions", "predict_proba": "probabilities"}
+# No encoded JSON holds a line break, so the first one marks where the binary tensors start.
+END_OF_JSON = b"\n"
+
+
+class _Parameters(msgspec.Struct):
+    content_type: str | None = None
+    binary_data_output: bool = False
+    level: codecs.Level | None = None
+
+
+class _Output(msgspec.Struct):
+    name: str
+    parameters: dict[str, Any] | None = None
+
+
+class _Request(msgspec.Struct):
+    inputs: list[tensors.Input]
+    outputs: list[_Output] | None = None
+    parameters: _Parameters | None = None
+    id: str | None = None
+
+
+_decode = codecs.json_decoder(
+    _Request, '{"inputs": [{"name": "x", "shape": [1, 2], "datatype": "FP64", "data": [1, 2]}]}'
+)
+
+
+def describe_inputs(model: Predictor) -> list[dict[str, Any]]:
+    plain = {"number": "FP64", "datetime": "BYTES"}
+    return [
+        {
+            "name": column.name,
+            "datatype": plain.get(column.type) or tensors.datatype_of(column.categories),
+            "shape": [-1, 1],
+        }
+        for column in model.inputs
+    ]
+
+
+def output_types(model: Predictor) -> dict[str, tuple[str, int]]:
+    """The datatype and width of each output that is given unasked. -1 is any width."""
+    if not (targets := len(model.targets)):
+        return {"transform": ("FP64", -1)}
+    if classes := model.model.classes:
+        datatype = tensors.datatype_of(classes.labels)
+        if model.history and datatype != "BYTES":  # A row that lacks history needs NaN.
+            datatype = "FP64"
+        own = {"predict": (datatype, 1), "predict_proba": ("FP64", len(classes.labels))}
+    else:
+        own = {"predict": ("FP64", targets), "intervals": ("FP64", 2 * targets)}
+    return own | {"unusual": ("BOOL", 1)}
+
+
+def infer(
+    content: bytes, json_size: int, limits: Limits, level: float | None, model: Predictor, ref: str
+) -> Answer:
+    request = _decode(content[:json_size])
+    parameters = request.parameters or _Parameters()
+    cells = _read(request.inputs, BytesIO(content[json_size:]), parameters, limits, model)
+    rows, types = len(cells.values), output_types(model)
+    answer = model.answer(cells, parameters.level or level) if model.targets else {}
+
+    outputs, blobs = [], []
+    for wanted in request.outputs or map(_Output, types):
+        if wanted.name == "transform":
+            datatype, values = "FP64", _components(model, cells)
+        elif wanted.name in types:
+            datatype, width = types[wanted.name]
+            values = answer[_ANSWER_KEYS.get(wanted.name, wanted.name)].reshape(rows, width)
+        else:
+            offered = ", ".join(types | {"transform": None})
+            raise InputError(f"The model has no output {wanted.name!r}. It has {offered}.")
+        as_bytes = (wanted.parameters or {}).get("binary_data", parameters.binary_data_output)
+        data = tensors.encode(values, datatype, as_bytes=as_bytes)
+        output: dict[str, Any] = {"name": wanted.name, "shape": values.shape, "datatype": datatype}
+        if isinstance(data, bytes):
+            output["parameters"] = {"binary_data_size": len(data)}
+            blobs.append(data)
+        else:
+            output["data"] = data
+            if datatype == "BYTES":
+                output["parameters"] = {"content_type": "str"}
+        outputs.append(output)
+
+    name, _, version = ref.partition("@")
+    reply: dict[str, Any] = {"model_name": name, "model_version": version, "id": request.id or ""}
+    # Parameters are flat, so a list goes as JSON text.
+    lists = {"classes": answer.get("classes"), "warnings": answer.get("warnings", cells.warnings)}
+    reply["parameters"] = {key: codecs.encode(v).decode() for key, v in lists.items() if v}
+    header = codecs.encode(reply | {"outputs": outputs})
+    unusual = int(np.count_nonzero(answer.get("unusual", 0)))
+    return Answer(b"".join([header, END_OF_JSON, *blobs]) if blobs else header, rows, unusual)
+
+
+def _read(
+    inputs: list[tensors.Input],
+    binary: BytesIO,
+    parameters: _Parameters,
+    limits: Limits,
+    model: Predictor,
+) -> Cells:
+    """One matrix with the model's columns in order, or an input for each column by name."""
+    is_matrix = len(inputs) == 1 and parameters.content_type != "pd"
+    width = len(model.inputs) if is_matrix else 1
+    arrays = {}
+    for tensor in inputs:
+        if len(tensor.shape) == 1:
+            tensor.shape = [1, *tensor.shape] if width > 1 else [*tensor.shape, 1]
+        if tensor.shape[1] != width:
+            raise InputError(
+                f"The input {tensor.name!r} has the shape {tensor.shape}. Send one input of shape "
+                f"[rows, {len(model.inputs)}], or one of shape [rows, 1] for each column."
+            )
+        if tensor.name in arrays:
+            raise InputError(f"The request has the input {tensor.name!r} twice. Remove one.")
+        codecs.check_count(limits, tensor.shape[0])
+        arrays[tensor.name] = tensors.decode(tensor, binary)
+    if binary.read(1):
+        raise InputError("The body has more bytes than its inputs' binary_data_size add up to.")
+    if is_matrix:
+        return model.reader.read(arrays[inputs[0].name])
+    return model.reader.read({name: column[:, 0] for name, column in arrays.items()})
+
+
+def _components(model: Predictor, cells: Cells) -> Any:
+    rows = model.transform(cells)["components"]
+    width = len(rows[-1] or ()) if rows else 0
+    return np.array([row or [None] * width for row in rows], float).reshape(len(rows), width)
