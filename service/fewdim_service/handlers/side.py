@@ -32,8 +32,8 @@ def ingest(
 def read_page(files: Files, key: str, offset: int, limit: int) -> list[dict[str, Any]]:
     from fewdim.tables.table import read_page
 
-    with files.reading(key) as path:
-        return read_page(path, offset, limit)
+    with files.reading_parts(key) as file:
+        return read_page(file, offset, limit)
 
 
 def stored_rows(files: Files, key: str, reader: RowReader) -> Cells:
@@ -44,9 +44,8 @@ def stored_rows(files: Files, key: str, reader: RowReader) -> Cells:
 
 
 def check_plan(files: Files, key: str, spec: FitSpec | SweepSpec) -> None:
-    from fewdim.training.plans import make_plan
-
     from fewdim.tables.table import Table
+    from fewdim.training.plans import make_plan
 
     with files.reading(key) as path:
         make_plan(Table.load(path), spec)
