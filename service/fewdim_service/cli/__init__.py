@@ -2,15 +2,25 @@
 
 import typer
 
-from fewdim_service.cli import reproduce, roles
+from fewdim_service.cli import fitting, predicting, reproduce, resources, roles
+from fewdim_service.cli.failures import Explaining
 
 app = typer.Typer(
+    cls=Explaining,
     help="Upload a table; get a small, fast, honestly scored model behind a URL.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.add_typer(roles.commands)
-app.add_typer(reproduce.commands)
+for group in (
+    roles.commands,
+    fitting.commands,
+    predicting.commands,
+    resources.datasets,
+    resources.jobs,
+    resources.models,
+    reproduce.commands,
+):
+    app.add_typer(group)
 
 __all__ = ["app"]

@@ -1,0 +1,133 @@
+"""The commands that run a model on rows: a server's model, or a model file with no server."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from fewdim.errors import InputError
+from fewdim_service.cli import reports
+from fewdim_service.cli.options import (
+    AsJson,
+    DataName,
+    Read,
+    Url,
+    connect,
+    data_of,
+    file_of,
+    read_of,
+)
+from fewdim_service.cli.printing import show_json
+
+if TYPE_CHECKING:
+    from fewdim.inference.predictor import Predictor
+    from fewdim.tables.schema import Cells, Column
+
+commands = typer.Typer()
+
+ModelName = Annotated[
+    str, typer.Argument(metavar="MODEL", help="name, name@3 or name@alias; or a model file.")
+]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Write a .csv or .parquet file.")
+]
+Keep = Annotated[list[str] | None, typer.Option(help="Copy this column too; repeatable.")]
+
+
+@commands.command()
+def predict(
+    model: ModelName,
+    data: DataName,
+    output: Output = None,
+    keep: Keep = None,
+    level: Annotated[
+        float | None, typer.Option(help="The share of true values that intervals cover.")
+    ] = None,
+    read: Read = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict for each row: a table on a terminal, CSV in a pipe."""
+    if level is not None and not 0 < level < 1:
+        raise typer.BadParameter("Give a share between 0 and 1, as in 0.95.", param_hint="--level")
+    _answer("predict", model, data, output, keep or [], level, read, url, as_json)
+
+
+@commands.command()
+def transform(
+    model: ModelName,
+    data: DataName,
+    output: Output = None,
+    keep: Keep = None,
+    read: Read = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give each row as the reducer's components."""
+    _answer("transform", model, data, output, keep or [], None, read, url, as_json)
+
+
+@commands.command()
+def evaluate(
+    model: ModelName, data: DataName, read: Read = None, url: Url = None, as_json: AsJson = False
+) -> None:
+    """Score a model on labelled rows, and look for drift."""
+    if predictor := model_file(model):
+        from fewdim.assessment.evaluation import evaluate
+
+        cells = _cells(file_of(data), predictor.labelled, read)
+        scores = {"model": model, **evaluate(predictor, cells)}
+    else:
+        with connect(url) as client:
+            scores = client.evaluate(model, data_of(client, data), read=read_of(read))
+    (show_json if as_json else reports.evaluation)(scores)
+
+
+def model_file(name: str) -> "Predictor | None":
+    """The name's form decides, so that no stray file takes the place of a server's model."""
+    if name.lower().endswith(".joblib") or Path(name).name != name:
+        from fewdim import load
+
+        return load(name)
+    return None
+
+
+def _answer(
+    route: Literal["predict", "transform"],
+    model: str,
+    data: str,
+    output: Path | None,
+    keep: list[str],
+    level: float | None,
+    read: list[str] | None,
+    url: str | None,
+    as_json: bool,
+) -> None:
+    from fewdim_service.cli import results
+    from fewdim_service.client.answers import Answers
+
+    results.check_output(output, data)
+    if predictor := model_file(model):
+        source = file_of(data)
+        cells = _cells(source, predictor.inputs, read)
+        is_predict = route == "predict"
+        reply = predictor.predict(cells, level=level) if is_predict else predictor.transform(cells)
+        answers = Answers.of({"model": model, **reply})
+    else:
+        with connect(url) as client:
+            found = data_of(client, data)
+            if isinstance(found, Path | bytes):
+                source = found
+            elif keep:
+                raise InputError("--keep needs a file. For a data set, POST /scorings has `keep`.")
+            answers = client.answers(route, model, found, level=level, read=read_of(read))
+    if keep:
+        answers.table = results.after_kept(source, read_of(read), keep, answers.table)
+    results.deliver(answers, output, as_json)
+
+
+def _cells(source: Path | bytes, columns: "list[Column]", read: list[str] | None) -> "Cells":
+    from fewdim.tables.reader import read_cells
+    from fewdim_service.client.data import read_options
+
+    return read_cells(source, columns, read_options(read_of(read)))

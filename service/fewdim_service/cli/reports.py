@@ -1,0 +1,80 @@
+"""Data sets, jobs, models and scores as a person reads them."""
+
+from typing import Any
+
+from fewdim_service.cli.printing import plain, say, show_notes, show_section
+
+Plain = dict[str, Any]
+
+MEASURES = (
+    *("accuracy", "balanced_accuracy", "roc_auc", "log_loss"),
+    *("rmse", "mae", "r2", "coverage", "unusual_rate"),
+)
+_LEADERS = 5
+
+
+def dataset(about: Plain) -> None:
+    name = f" ({about['name']})" if about["name"] else ""
+    say(f"{about['id']}{name}: {about['rows']:,} rows, {about['column_count']:,} columns", "bold")
+    fields = ("name", "type", "missing", "min", "max", "distinct")
+    show_section(("column", *fields[1:]), ([c.get(f) for f in fields] for c in about["columns"]))
+    show_notes(about["notes"])
+
+
+def model(about: Plain, metrics: Plain) -> None:
+    aliases = f" ({plain(about['aliases'])})" if about.get("aliases") else ""
+    task = f"{about['task']} of {plain(about['targets'])}" if about["targets"] else about["task"]
+    say(f"{about['ref']}{aliases}: {task} from {len(about['inputs']):,} columns", "bold")
+    say(about.get("pipeline") or "{type} {components}".format(**about["reducer"]))
+    if "test" in metrics:
+        _scores("test", metrics["test"], metrics["train"], metrics["baseline"])
+        leaders = metrics.get("leaderboard", [])[:_LEADERS]
+        fields = ("name", "error", "weight", "parameters")
+        show_section(("best candidates", *fields[1:]), ([c[f] for f in fields] for c in leaders))
+        weighty = [c for c in metrics["importance"][:_LEADERS] if c["share"] >= 0.005]
+        shares = ([c["column"], f"{c['share']:.0%}".rjust(4)] for c in weighty)
+        show_section(("most important", "share"), shares)
+    show_notes(about["notes"])
+
+
+def evaluation(scores: Plain) -> None:
+    skipped = f" ({scores['skipped_rows']:,} skipped)" if scores["skipped_rows"] else ""
+    say(f"{scores['model']} on {scores['rows']:,} rows{skipped}", "bold")
+    _scores("score", scores, {}, {})
+    drifted = ([column["column"], column["psi"]] for column in scores["drift"] if column["drifted"])
+    show_section(("drifted since training", "PSI"), drifted)
+
+
+def sweep(result: Plain) -> None:
+    say(f"{result['metric']} over {result['repeats']} repeats", "bold")
+    fields = ("mean", "deviation", "parameters", "error")
+    rows = ([cell["name"], *(cell[field] for field in fields)] for cell in result["cells"])
+    show_section(("pipeline", result["metric"], *fields[1:]), rows)
+    picks = {"Best": result["best"], "As good with the fewest components": result["fewest"]}
+    verdicts = [f"{why}: {cell['name']}." for why, cell in picks.items() if cell]
+    show_notes([*verdicts, *result["notes"]])
+
+
+def job(about: Plain) -> None:
+    progress = f" ({about['progress']:.0%})" if about["status"] == "running" else ""
+    say(f"{about['kind']} {about['id']}: {about['status']}{progress}", "bold")
+    for field in ("model", "error", "created", "started", "ended"):
+        if about[field]:
+            say(f"{field:8} {plain(about[field])}")
+    if about["kind"] == "sweep" and about["status"] == "succeeded":
+        say()
+        sweep(about["result"])
+
+
+def _scores(title: str, scores: Plain, train: Plain, baseline: Plain) -> None:
+    spans = {
+        name: " to ".join(map(plain, ends or ())) for name, ends in scores["confidence"].items()
+    }
+    show_section(
+        ("measure", title, "95% interval", "train", baseline.get("method", "")),
+        (
+            [name, scores[name], spans.get(name), train.get(name), baseline.get(name)]
+            for name in MEASURES
+            if scores.get(name) is not None
+        ),
+    )

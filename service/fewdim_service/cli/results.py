@@ -1,0 +1,77 @@
+"""Where a model's answers go: the terminal, a pipe or a file."""
+
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+
+from fewdim.errors import InputError
+from fewdim.tables.names import locate
+from fewdim.tables.writer import write_batches
+from fewdim_service.cli.printing import remark, show_json, show_table
+from fewdim_service.client.answers import Answers
+from fewdim_service.client.data import Read, read_options
+
+_SHOWN_ROWS = 20
+_SHOWN_WARNINGS = 5
+
+
+def check_output(output: Path | None, data: str) -> None:
+    """Before the work, not after it."""
+    if output is None:
+        return
+    if output.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"The name of the output, {output}, must end in .csv or .parquet.")
+    if not output.parent.is_dir():
+        raise InputError(f"There is no folder {output.parent} for the output.")
+    if output.exists() and Path(data).exists() and output.samefile(data):
+        raise InputError(f"The output would replace the rows in {data}. Choose another name.")
+
+
+def after_kept(source: Path | bytes, read: Read, keep: list[str], answers: pa.Table) -> pa.Table:
+    """Kept columns stay as they were written, and an answer's name gives way to theirs."""
+    from fewdim.tables.reader import read_table
+
+    data = read_table(source, read_options(read)).data
+    if len(data) != len(answers):
+        raise InputError("The file's header is unclear, so --keep needs --read header=ROW.")
+    table = data.select(locate(list(dict.fromkeys(keep)), data.column_names, "The file"))
+    for name, column in zip(answers.column_names, answers.columns, strict=True):
+        while name in table.column_names:
+            name += "_"
+        table = table.append_column(name, column)
+    return table
+
+
+def deliver(answers: Answers, output: Path | None, as_json: bool) -> None:
+    table = answers.table
+    if output:
+        write_batches([table], output, "csv" if output.suffix.lower() == ".csv" else "parquet")
+    if as_json:
+        rows = {} if output else {"rows": table.to_pylist()}
+        return show_json({"model": answers.model, **rows, "warnings": answers.warnings})
+    if output:
+        remark(f"Wrote {len(table):,} rows from {answers.model} to {output}.")
+    elif sys.stdout.isatty():
+        first = table.slice(0, _SHOWN_ROWS).to_pylist()
+        show_table(["row", *table.column_names], ([n, *r.values()] for n, r in enumerate(first)))
+        if len(table) > _SHOWN_ROWS:
+            remark(f"The first {_SHOWN_ROWS} of {len(table):,} rows. -o FILE or a pipe gets all.")
+    else:
+        _print_csv(table)
+    for warning in answers.warnings[:_SHOWN_WARNINGS]:
+        column = f", column {warning['column']!r}" if warning["column"] else ""
+        remark(f"Row {warning['row']}{column}: {warning['message']}", "yellow")
+    if len(answers.warnings) > _SHOWN_WARNINGS:
+        remark("There are more warnings. --json lists them.", "yellow")
+    return None
+
+
+def _print_csv(table: pa.Table) -> None:
+    with TemporaryDirectory() as folder:
+        write_batches([table], path := Path(folder, "rows.csv"), "csv")
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
+    sys.stdout.flush()

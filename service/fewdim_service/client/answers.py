@@ -1,0 +1,93 @@
+"""A model's answers as one flat table, and asking for them in parts that a server will take."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from httpx import codes
+
+from fewdim.tables.rows import MAX_WARNINGS
+from fewdim.tables.schema import RowWarning
+from fewdim_service.client.errors import ApiError
+
+Reply = dict[str, Any]
+
+_BY_ROW = ("predictions", "probabilities", "intervals", "unusual", "components")
+_PART_ROWS = 50_000
+_PART_BYTES = 2**25
+
+
+@dataclass
+class Answers:
+    model: str
+    table: pa.Table
+    warnings: list[RowWarning]
+
+    @classmethod
+    def of(cls, reply: Reply) -> Self:
+        """From a predict's or a transform's JSON, with the columns of a scoring's result."""
+        if "components" in reply:
+            width = len(next(filter(None, reply["components"]), ()))
+            columns = _split(reply["components"], [f"component_{n + 1}" for n in range(width)])
+            return cls(reply["model"], pa.table(columns), reply["warnings"])
+        if "classes" in reply:
+            names = [f"probability_{label}" for label in reply["classes"]]
+            columns = {"prediction": pa.array(reply["predictions"])}
+            columns |= _split(reply["probabilities"], names)
+        else:
+            ends = [f"_{target}" for target in reply.get("targets", ())] or [""]
+            found = _split(reply["predictions"], [f"prediction{end}" for end in ends])
+            found |= _split(reply["intervals"], [b + end for end in ends for b in ("low", "high")])
+            names = [part + end for end in ends for part in ("prediction", "low", "high")]
+            columns = {name: found[name] for name in names}
+        columns["unusual"] = pa.array(list(map(bool, reply["unusual"])), pa.bool_())
+        return cls(reply["model"], pa.table(columns), reply["warnings"])
+
+
+def in_parts(ask: Callable[[str, pa.Table], Reply], ref: str, rows: pa.Table) -> Reply:
+    """The reply that one request for all the rows would get, whatever the server's limits."""
+    size = max(1, min(_PART_ROWS, len(rows) * _PART_BYTES // max(1, rows.nbytes)))
+    whole: Reply = {}
+    done = history = 0
+    while not whole or done < len(rows):
+        start = done - history
+        try:
+            # Once a version has answered, it answers for every part, even if an alias moves.
+            part = ask(whole.get("model", ref), rows.slice(start, history + size))
+        except ApiError as error:
+            if error.status == codes.REQUEST_ENTITY_TOO_LARGE and size > 1:
+                size = min(size, len(rows) - done + 1) // 2
+                continue
+            if start and error.status == codes.UNPROCESSABLE_ENTITY:
+                error.detail = f"Counting from row {start:,}: {error.detail}"
+            raise
+        keys = [key for key in _BY_ROW if key in part]
+        whole = whole or part | {key: [] for key in (*keys, "warnings")}
+        for key in keys:
+            whole[key] += part[key][history:]
+        # A model with lags leaves as many rows blank as it needs to be shown again next time.
+        done, history = len(whole[keys[0]]), part[keys[0]].count(None)
+        if history < done or done == len(rows):  # Else its one warning is to send more rows.
+            _add_warnings(whole["warnings"], part["warnings"], start)
+    return whole
+
+
+def _add_warnings(known: list[RowWarning], more: list[RowWarning], start: int) -> None:
+    overlapping = [warning for warning in known if warning["row"] >= start]
+    for warning in more:
+        warning["row"] += start
+        if len(known) < MAX_WARNINGS and warning not in overlapping:
+            known.append(warning)
+
+
+def _split(rows: list[Any], names: Sequence[str]) -> dict[str, pa.Array]:
+    """A column for each number in a row. The first rows may be None, for lack of history."""
+    lacking = rows.count(None)
+    matrix = np.full((len(rows), len(names)), np.nan)
+    matrix[lacking:] = np.reshape(rows[lacking:], matrix[lacking:].shape)
+    return {
+        name: pa.array(values, mask=np.isnan(values))
+        for name, values in zip(names, matrix.T, strict=True)
+    }

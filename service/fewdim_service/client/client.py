@@ -1,0 +1,185 @@
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from httpx import codes
+
+from fewdim.errors import FewdimError, InputError
+from fewdim_service.client.answers import Answers, Reply, in_parts
+from fewdim_service.client.connection import Connection
+from fewdim_service.client.data import Data, Read, body_of, query_of, source_of
+from fewdim_service.client.errors import ApiError, RowsWarning
+from fewdim_service.client.progress import is_watched
+from fewdim_service.client.resources import Datasets, Jobs, Models, path_of
+from fewdim_service.handlers.shapes import Dataset, Job, Model
+from fewdim_service.store.jobs import Kind
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Target = str | Sequence[str] | None
+
+
+class Client:
+    """`url` and `key` default to FEWDIM_URL and FEWDIM_API_KEY.
+
+    A reply may take `timeout` seconds. Through an outage, requests are retried for `patience`
+    seconds. Jobs show a `progress` bar, by default on a terminal or in a notebook.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = 600,
+        patience: float = 30,
+        progress: bool | None = None,
+    ) -> None:
+        self._connection = Connection(url, key, timeout, patience)
+        self.url = self._connection.url
+        self.datasets = Datasets(self._connection)
+        self.jobs = Jobs(self._connection, is_watched() if progress is None else progress)
+        self.models = Models(self._connection)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def fit(
+        self, data: Data, target: Target = None, *, name: str, read: Read = None, **spec: Any
+    ) -> Model:
+        """Fit the next version of `name`, and wait for it. `spec` takes any field of /fits."""
+        job = self.run("fit", data, read=read, name=name, target=target, **spec)
+        return self.models.get(job.model or name)
+
+    def sweep(self, data: Data, target: Target, *, read: Read = None, **spec: Any) -> "DataFrame":
+        """A row for each cell of the grid. The rest of the result is in `attrs`."""
+        from pandas import DataFrame
+
+        result = self.run("sweep", data, read=read, target=target, **spec).result or {}
+        cells = DataFrame(result.pop("cells"))
+        cells.attrs = result
+        return cells
+
+    def predict(
+        self, model: str | Model, data: Data, *, level: float | None = None, read: Read = None
+    ) -> "DataFrame":
+        """A row for each row given, under a frame's own index."""
+        return _as_frame(self.answers("predict", model, data, level=level, read=read), data)
+
+    def transform(self, model: str | Model, data: Data, *, read: Read = None) -> "DataFrame":
+        """The rows as the reducer's components."""
+        return _as_frame(self.answers("transform", model, data, read=read), data)
+
+    def evaluate(self, model: str | Model, data: Data, *, read: Read = None) -> dict[str, Any]:
+        """Scores and drift on labelled rows."""
+        path = path_of("models", model, "evaluate")
+        if not isinstance(data, Dataset):
+            body = body_of(source_of(data))
+            with _unless_too_large():
+                return self._ask(path, params=query_of(read), **body)
+            data = body["content"]
+        with self._stored(data, read) as dataset:
+            return self._ask(path, json={"dataset": dataset.id})
+
+    def start(self, kind: Kind, data: Data, /, *, read: Read = None, **request: Any) -> Job:
+        """Upload if need be, and start a job. A refused job leaves no data set behind."""
+        dataset = data if isinstance(data, Dataset) else self.datasets.upload(data, read)
+        try:
+            return self.jobs.start(kind, **request | {"dataset": dataset.id})
+        except ApiError:
+            if dataset is not data:
+                self._discard(dataset)
+            raise
+
+    def run(self, kind: Kind, data: Data, /, *, read: Read = None, **request: Any) -> Job:
+        """Start a job and wait for it. Ctrl-C cancels it."""
+        job = self.start(kind, data, read=read, **request)
+        try:
+            return self.jobs.wait(job)
+        except KeyboardInterrupt:
+            self.jobs.cancel(job)
+            raise
+
+    def answers(
+        self,
+        route: Literal["predict", "transform"],
+        model: str | Model,
+        data: Data,
+        *,
+        level: float | None = None,
+        read: Read = None,
+    ) -> Answers:
+        """What `predict` and `transform` give, as an Arrow table."""
+        ref = model if isinstance(model, str) else model.ref
+        query = query_of(read, level=level)
+
+        def ask(ref: str, rows: Any) -> Reply:
+            return self._ask(path_of("models", ref, route), params=query, **body_of(rows))
+
+        if not isinstance(data, Dataset):
+            data = source_of(data)
+            if isinstance(data, pa.Table):
+                return Answers.of(in_parts(ask, ref, data))
+            with _unless_too_large():
+                return Answers.of(ask(ref, data))
+        # A file cannot be cut without reading it, so the server scores it as a job.
+        if (route == "transform") != (self.models.get(ref).task == "transform"):
+            raise InputError(
+                f"{ref} has no target, so it can only transform."
+                if route == "predict"
+                else "A data set or a large file can be transformed only by a model with no "
+                "target. Give the rows as a DataFrame, or use the model's file."
+            )
+        with self._stored(data, read) as dataset:
+            job = self.run("scoring", dataset, model=ref, level=level)
+        table = pq.read_table(pa.BufferReader(self.jobs.result(job, "parquet")))
+        self.jobs.delete(job)
+        return Answers(job.model or ref, table, (job.result or {})["warnings"])
+
+    def _ask(self, path: str, **request: Any) -> Reply:
+        reply: Reply = self._connection.json("POST", path, repeatable=True, **request)
+        return reply
+
+    @contextmanager
+    def _stored(self, data: Data, read: Read) -> Iterator[Dataset]:
+        """On the server for as long as it is needed."""
+        dataset = data if isinstance(data, Dataset) else self.datasets.upload(data, read)
+        try:
+            yield dataset
+        finally:
+            if dataset is not data:
+                self._discard(dataset)
+
+    def _discard(self, dataset: Dataset) -> None:
+        with suppress(FewdimError):  # It must not hide the result, or the error that led here.
+            self.datasets.delete(dataset)
+
+
+@contextmanager
+def _unless_too_large() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status != codes.REQUEST_ENTITY_TOO_LARGE:
+            raise
+
+
+def _as_frame(answers: Answers, given: Any) -> "DataFrame":
+    frame = answers.table.to_pandas()
+    if hasattr(given, "iloc") and len(given) == len(frame):
+        frame.index = given.index
+    frame.attrs = {"model": answers.model, "warnings": answers.warnings}
+    if answers.warnings:
+        first = "Row {row}, column {column!r}: {message}".format(**answers.warnings[0])
+        warnings.warn(f"{first} The frame's attrs list the warnings.", RowsWarning, stacklevel=3)
+    return frame
