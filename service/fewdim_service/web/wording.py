@@ -1,28 +1,13 @@
 """How figures, times and scores are put into words on a page."""
 
 import json
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from fewdim.tables.options import SEPARATOR_NAMES
 
-class Measure(NamedTuple):
-    title: str
-    meaning: str
-    is_share: bool = False
-
-
-# In the order shown. A model has those of its task.
-MEASURES = {
-    "accuracy": Measure("Accuracy", "Rows given the right class", is_share=True),
-    "balanced_accuracy": Measure("Balanced accuracy", "Each class counts alike", is_share=True),
-    "roc_auc": Measure("ROC AUC", "1 is perfect, 0.5 is chance"),
-    "log_loss": Measure("Log loss", "Lower is better"),
-    "rmse": Measure("RMSE", "Typical error, in the target's units"),
-    "mae": Measure("MAE", "Mean size of an error"),
-    "r2": Measure("R²", "1 is perfect, 0 is the mean"),
-    "coverage": Measure("Interval coverage", "Values inside their interval", is_share=True),
-}
-_SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+_MARKS = {".": "point"} | {mark: name for name, mark in SEPARATOR_NAMES.items()}
 _UNITS = {"day": 86_400, "hour": 3600, "minute": 60}
 _NOTHING = "\N{EN DASH}"
 
@@ -31,7 +16,7 @@ def figure(value: object, digits: int = 4) -> str:
     """A number to a few significant digits, but whole if it is large."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value) if isinstance(value, bool | str) else _NOTHING
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.{digits}g}"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
 
 
 def cell(value: object) -> str:
@@ -40,11 +25,14 @@ def cell(value: object) -> str:
 
 
 def percent(share: object) -> str:
-    return f"{share:.1%}" if isinstance(share, int | float) else _NOTHING
+    """One that is nearly whole must not pass for whole."""
+    if not isinstance(share, int | float):
+        return _NOTHING
+    return f"{share:.3%}" if 0.999 < share < 1 else f"{share:.1%}"
 
 
-def score(value: object, measure: str) -> str:
-    return percent(value) if MEASURES[measure].is_share else figure(value, 3)
+def decimals(value: object) -> str:
+    return f"{value:.4f}" if isinstance(value, int | float) else _NOTHING
 
 
 def counted(count: int, thing: str) -> str:
@@ -61,10 +49,29 @@ def listed(given: object) -> str:
     return ", ".join(map(str, given)) if isinstance(given, list) else str(given or _NOTHING)
 
 
+class Measure(NamedTuple):
+    title: str
+    meaning: str
+    written: Callable[[object], str]
+
+
+# In the order shown. A model has those of its task.
+MEASURES = {
+    "accuracy": Measure("Accuracy", "Rows given the right class", percent),
+    "balanced_accuracy": Measure("Balanced accuracy", "Each class counts alike", percent),
+    "roc_auc": Measure("ROC AUC", "1 is perfect, 0.5 is chance", decimals),
+    "log_loss": Measure("Log loss", "Lower is better", decimals),
+    "rmse": Measure("RMSE", "Typical error, in the target's units", figure),
+    "mae": Measure("MAE", "Mean size of an error", figure),
+    "r2": Measure("R²", "1 is perfect, 0 is the mean", decimals),
+    "coverage": Measure("Interval coverage", "Values inside their interval", percent),
+}
+
 FILTERS = {
-    **{each.__name__: each for each in (figure, cell, percent, score, counted, ago, listed)},
-    "measure_title": lambda name: MEASURES[name].title,
+    **{each.__name__: each for each in (figure, cell, percent, decimals, counted, ago, listed)},
+    "score": lambda value, measure: MEASURES[measure].written(value),
+    "measure_title": lambda measure: MEASURES[measure].title,
+    "mark": lambda mark: _MARKS.get(mark, mark),
     "numbered": enumerate,
-    "separator": lambda mark: _SEPARATORS.get(mark, mark),
     "indented_json": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
 }

@@ -4,6 +4,8 @@
 const UNREACHABLE = "The server cannot be reached. Check that it is running, and try again.";
 const byId = (id) => document.getElementById(id);
 const parse = async (reply) => new DOMParser().parseFromString(await reply.text(), "text/html");
+const currentPath = () => location.pathname + location.search;
+let shownPath = currentPath();
 
 function show(page) {
   document.title = page.title;
@@ -28,7 +30,7 @@ async function send(form, button) {
     return "";
   }
   if (reply.url !== location.href) history.pushState(null, "", reply.url);
-  shownUrl = location.pathname + location.search;
+  shownPath = currentPath();
   // The server keeps no upload, so the form that reads it again gets it from this one.
   const [file, again] = [form.elements.file, page.getElementById("reread")?.elements];
   show(page);
@@ -68,9 +70,14 @@ document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-submits]") && target.files.length) target.form.requestSubmit();
 });
 
+// A file that was refused, then mended and given again, must count as a change.
+for (const type of ["click", "dragenter"]) {
+  document.addEventListener(type, ({ target }) => {
+    if (target.matches?.("[data-submits]")) target.value = "";
+  });
+}
+
 document.addEventListener("click", async ({ target }) => {
-  // A file that was refused, then mended and chosen again, must count as a change.
-  if (target.matches("[data-submits]")) target.value = "";
   if (!target.dataset.copy) return;
   const source = byId(target.dataset.copy);
   getSelection().selectAllChildren(source);
@@ -80,10 +87,7 @@ document.addEventListener("click", async ({ target }) => {
   setTimeout(() => (target.textContent = "Copy"), 2000);
 });
 
-let shownUrl = location.pathname + location.search;
-addEventListener("popstate", () => {
-  if (shownUrl !== location.pathname + location.search) location.reload();
-});
+addEventListener("popstate", () => shownPath === currentPath() || location.reload());
 
 async function follow(live) {
   const reply = await fetch(location.href);
