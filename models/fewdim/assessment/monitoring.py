@@ -43,4 +43,4 @@ def _unlimited(x: Floats, rows: int) -> Monitor:
     scale = standardiser(x)
     axes = principal_axes(scale(x))
     kept = np.clip((axes.variances > MIN_VARIANCE).sum(), 1, min(MAX_COMPONENTS, rows // 5))
-    return Monitor(scale, axes.directions[:kept].T.copy(), axes.variances[:kept], np.ones(2), 1.0)
+    return Monitor(scale, axes.directions(kept).T.copy(), axes.variances[:kept], np.ones(2), 1.0)

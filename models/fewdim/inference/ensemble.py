@@ -10,6 +10,8 @@ import numpy as np
 from fewdim.arrays import Floats
 from fewdim.inference.operations import Affine, Filter, Operation, RowScale, Scale, in_blocks, run
 
+FOLDED_SIZE = 4096
+
 
 @dataclass(eq=False)
 class Member:
@@ -64,8 +66,7 @@ def _merge(first: Operation, second: Operation) -> Operation | None:
             return Affine(first.weight.T * second.weight, second(first.bias))
         case Affine(), Affine():
             # Thousands of columns through a few components are cheaper as two products.
-            size = len(first.weight) * second.weight.shape[1]
-            if size <= max(4096, first.weight.size + second.weight.size):
+            if len(first.weight) * second.weight.shape[1] <= FOLDED_SIZE:
                 return Affine(first.weight @ second.weight, second(first.bias))
     return None
 
@@ -86,20 +87,24 @@ def _widened(operation: Operation) -> Operation:
 def _shape(operation: Operation) -> Hashable:
     parts = _parts(operation).values()
     if isinstance(operation, RowScale | Filter):
-        # These learn nothing and come first, so a stack runs them once for all its members.
+        # These cannot be stacked, so only members that share them go together.
         return tuple(part.tobytes() for part in parts)
     return type(operation).__name__, *(getattr(part, "shape", part) for part in parts)
 
 
 def _stack(members: Sequence[Member]) -> tuple[Floats, list[Operation]]:
-    operations = []
-    for step in zip(*(member.operations for member in members), strict=True):
-        stacked: dict[str, Any] = {
-            name: np.stack([getattr(operation, name) for operation in step])
-            for name, part in _parts(step[0]).items()
+    operations, shared = [], True
+    for first, *others in zip(*(member.operations for member in members), strict=True):
+        arrays = {
+            name: [part, *(getattr(other, name) for other in others)]
+            for name, part in _parts(first).items()
             if isinstance(part, np.ndarray)
-            and len(step) > 1
-            and not isinstance(step[0], RowScale | Filter)
         }
-        operations.append(replace(step[0], **stacked))
-    return np.array([member.weight for member in members]), operations
+        # Leading steps that all the members share, such as one reducer, run once.
+        shared &= all(
+            np.array_equal(each[0], part) for each in arrays.values() for part in each[1:]
+        )
+        stacked: dict[str, Any] = {} if shared else {k: np.stack(v) for k, v in arrays.items()}
+        operations.append(replace(first, **stacked))
+    weights = np.array([member.weight for member in members])
+    return weights.sum(keepdims=True) if shared else weights, operations

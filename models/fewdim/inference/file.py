@@ -2,11 +2,14 @@
 
 It names no class, so it outlives refactors, and it is read by an unpickler that refuses every
 global, so it cannot run code. A part is a pair (tag, fields); the tags below are the format.
+A column is ("column", its fields as JSON).
 """
 
 import io
+import json
 import pickle
 from dataclasses import fields
+from functools import cache
 from typing import Any, NoReturn
 
 import numpy as np
@@ -22,7 +25,6 @@ FORMAT = 1
 
 PARTS: dict[str, Any] = {
     "model": Model,
-    "column": Column,
     "window": Window,
     "encoder": Encoder,
     "member": Member,
@@ -61,32 +63,49 @@ def read_model(data: bytes) -> Model:
     return model
 
 
-def to_plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        file = io.BytesIO()
-        np.save(file, value, allow_pickle=False)
-        return file.getvalue()
-    if type(value) in _TAGS:
-        parts = {field.name: to_plain(getattr(value, field.name)) for field in fields(value)}
-        return _TAGS[type(value)], parts
-    if isinstance(value, list | tuple):
-        return [to_plain(item) for item in value]
-    if isinstance(value, dict):
-        return {key: to_plain(item) for key, item in value.items()}
-    return value.item() if isinstance(value, np.generic) else value
+def to_plain(whole: Any) -> Any:
+    # Members often share a reducer. Equal arrays become one object, which a pickle holds once.
+    written: dict[bytes, bytes] = {}
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            file = io.BytesIO()
+            np.save(file, value, allow_pickle=False)
+            data = file.getvalue()
+            return written.setdefault(data, data)
+        if isinstance(value, Column):
+            return "column", json.dumps(vars(value))  # joblib is slow over many small objects.
+        if type(value) in _TAGS:
+            return _TAGS[type(value)], {
+                f.name: convert(getattr(value, f.name)) for f in fields(value)
+            }
+        if isinstance(value, list | tuple):
+            return list(map(convert, value))
+        if isinstance(value, dict):
+            return {key: convert(item) for key, item in value.items()}
+        return value.item() if isinstance(value, np.generic) else value
+
+    return convert(whole)
 
 
-def from_plain(value: Any) -> Any:
-    if isinstance(value, bytes):
-        return np.load(io.BytesIO(value), allow_pickle=False)
-    if isinstance(value, tuple):
-        tag, parts = value
-        return Column.from_plain(parts) if tag == "column" else PARTS[tag](**from_plain(parts))
-    if isinstance(value, list):
-        return [from_plain(item) for item in value]
-    if isinstance(value, dict):
-        return {key: from_plain(item) for key, item in value.items()}
-    return value
+def from_plain(whole: Any) -> Any:
+    array = cache(lambda data: np.load(io.BytesIO(data), allow_pickle=False))
+
+    def convert(value: Any) -> Any:
+        match value:
+            case bytes():
+                return array(value)
+            case tuple(("column", text)):
+                return Column.from_plain(json.loads(text))
+            case tuple((tag, parts)):
+                return PARTS[tag](**convert(parts))
+            case list():
+                return list(map(convert, value))
+            case dict():
+                return {key: convert(item) for key, item in value.items()}
+        return value
+
+    return convert(whole)
 
 
 class _DataOnly(pickle.Unpickler):

@@ -7,7 +7,6 @@ from scipy.linalg import eigh
 from sklearn.decomposition import PCA
 
 from fewdim.arrays import Floats
-from fewdim.inference.operations import Affine
 
 # Below this share of the largest variance, an axis is rounding error.
 RANK_TOLERANCE = 1e-12
@@ -16,8 +15,9 @@ RANK_TOLERANCE = 1e-12
 @dataclass(frozen=True)
 class Axes:
     mean: Floats  # (inputs,)
-    directions: Floats  # (rank, inputs)
     variances: Floats  # (rank,)
+    basis: Floats  # (rank, inputs); for a wide table, each axis as a mix of `rows`
+    rows: Floats | None = None
 
     def count(self, components: float | None) -> int:
         """How many axes a count, or a share of the variance, comes to."""
@@ -26,27 +26,27 @@ class Axes:
             components = int(np.searchsorted(reached, components - 1e-12)) + 1
         return min(components or len(self.variances), len(self.variances))
 
-    def projection(self, count: int, whiten: bool) -> Affine:
-        weight = self.directions[:count].T / (np.sqrt(self.variances[:count]) if whiten else 1)
-        return Affine(np.ascontiguousarray(weight), -(self.mean @ weight)[None])
+    def directions(self, count: int) -> Floats:
+        """(count, inputs), of unit length."""
+        directions = self.basis[:count] if self.rows is None else self.basis[:count] @ self.rows
+        scale = largest_signs(directions) / np.linalg.norm(directions, axis=1)
+        return np.asarray(directions * scale[:, None])
 
 
 def principal_axes(x: Floats) -> Axes:
     mean = x.mean(axis=0)
     centred = x - mean
-    if not centred.any():
-        return Axes(mean, np.eye(1, x.shape[1]), np.ones(1))
+    if not (centred[0].any() or centred.any()):
+        return Axes(mean, np.ones(1), np.eye(1, x.shape[1]))
     if x.shape[1] <= len(x):
         pca = PCA(svd_solver="covariance_eigh", copy=False).fit(centred)
-        directions, variances = pca.components_, pca.explained_variance_
+        variances, basis, rows = pca.explained_variance_, pca.components_, None
     else:
         # scikit-learn would take a full SVD here, many times slower than the rows' Gram matrix.
-        squares, rows = eigh(centred @ centred.T, driver="evd")
-        variances, directions = squares[::-1] / (len(x) - 1), rows.T[::-1] @ centred
-        directions *= largest_signs(directions)[:, None]
+        squares, vectors = eigh(centred @ centred.T, driver="evd")
+        variances, basis, rows = squares[::-1] / (len(x) - 1), vectors.T[::-1], centred
     real = variances > RANK_TOLERANCE * variances[0]
-    directions = directions[real]
-    return Axes(mean, directions / np.linalg.norm(directions, axis=1)[:, None], variances[real])
+    return Axes(mean, variances[real], basis[real], rows)
 
 
 def largest_signs(rows: Floats) -> Floats:

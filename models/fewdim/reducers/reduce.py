@@ -27,8 +27,10 @@ def reduce(spec: PCA | ICA, x: Floats, axes: Axes, seed: int) -> Reduction:
     """Fits a reducer to rows whose principal axes are known, so that candidates can share them."""
     count, total = axes.count(spec.components), axes.variances.sum()
     whiten = isinstance(spec, ICA) or spec.whiten
-    projection = axes.projection(count, whiten)
-    mixing = axes.directions[:count] * (np.sqrt(axes.variances[:count, None]) if whiten else 1)
+    directions = axes.directions(count)
+    spreads = np.sqrt(axes.variances[:count, None]) if whiten else 1.0
+    weight, mixing = np.ascontiguousarray((directions / spreads).T), directions * spreads
+    projection = Affine(weight, -(axes.mean @ weight)[None])
     if isinstance(spec, PCA):
         return Reduction(projection, mixing, axes.variances[:count] / total)
 
