@@ -4,9 +4,11 @@ FewdimError
     UnauthorizedError    no key, or a wrong one
     ForbiddenError       the key, host or origin may not do this
     NotFoundError
+        MissingFileError
     ConflictError        it cannot be done in the present state
     BusyError            too many jobs are waiting
     UnavailableError     a part of the service is down for now
+        StorageDownError
     StorageFullError
     StartupError         the service cannot start as it is set up
 """
@@ -30,6 +32,10 @@ class NotFoundError(FewdimError):
     pass
 
 
+class MissingFileError(NotFoundError):
+    pass
+
+
 class ConflictError(FewdimError):
     pass
 
@@ -42,6 +48,10 @@ class UnavailableError(FewdimError):
     pass
 
 
+class StorageDownError(UnavailableError):
+    pass
+
+
 class StorageFullError(FewdimError):
     pass
 
@@ -50,17 +60,24 @@ class StartupError(FewdimError):
     pass
 
 
-DATABASE_DOWN = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
-_DISK_FULL = {errno.ENOSPC, errno.EDQUOT, "SQLITE_FULL", "53100"}  # The last is PostgreSQL's.
+# InternalError is what PostgreSQL gives for a session that it ended, and on a read-only standby.
+DATABASE_DOWN = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+OUTAGES = (*DATABASE_DOWN, StorageDownError)
+# The last is PostgreSQL's.
+_DISK_FULL = {errno.ENOSPC, errno.EDQUOT, "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100"}
+
+
+def is_disk_full(error: BaseException) -> bool:
+    cause = getattr(error, "orig", error)
+    codes = (getattr(cause, name, None) for name in ("errno", "sqlite_errorname", "sqlstate"))
+    return not _DISK_FULL.isdisjoint(codes)
 
 
 def explain(error: BaseException) -> FewdimError | None:
     """The failure in words fit for a user, or None if it is a fault of ours."""
     if isinstance(error, FewdimError):
         return error
-    cause = getattr(error, "orig", error)
-    codes = {getattr(cause, name, None) for name in ("errno", "sqlite_errorname", "sqlstate")}
-    if codes & _DISK_FULL:
+    if is_disk_full(error):
         return StorageFullError("The server's disk is full. Free some space, then try again.")
     if isinstance(error, DATABASE_DOWN):
         return UnavailableError("The database cannot be reached. Try again shortly.")

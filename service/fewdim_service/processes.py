@@ -16,6 +16,7 @@ import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from fewdim.errors import LimitError
+from fewdim_service import logs
 from fewdim_service.errors import UnavailableError
 
 T = TypeVar("T")
@@ -44,6 +45,7 @@ def die_with(parent: int) -> None:
 def _set_up(parent: int, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the parent decides when we stop.
     die_with(parent)
+    logs.configure("warning")
     if sys.platform != "win32":
         os.nice(niceness)
 

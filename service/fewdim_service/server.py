@@ -19,11 +19,12 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from fewdim_service import keys, logs
-from fewdim_service.errors import DATABASE_DOWN, StartupError
+from fewdim_service.errors import DATABASE_DOWN, StartupError, StorageDownError
 from fewdim_service.logs import log
 from fewdim_service.processes import die_with
 from fewdim_service.settings import Settings
 from fewdim_service.store.database import Database
+from fewdim_service.store.files import Files
 
 # Docker kills after ten seconds; requests in flight and then the worker must fit in that.
 _GRACE_SECONDS = 4
@@ -35,7 +36,7 @@ def serve(settings: Settings, *, with_worker: bool, with_demo: bool) -> None:
         listener = stack.enter_context(_listen(settings))
         if key := keys.api_key(settings):
             os.environ["FEWDIM_API_KEY"] = key
-        _migrate(settings)
+        _open_store(settings)
         url = _url(listener)
         if with_worker:
             stack.enter_context(_kept_alive("worker", "--parent", str(os.getpid())))
@@ -55,7 +56,7 @@ def work(settings: Settings, parent: int | None) -> None:
     if parent:
         die_with(parent)
     else:
-        _migrate(settings)
+        _open_store(settings)
     worker.run(settings)
 
 
@@ -118,10 +119,21 @@ def _url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _migrate(settings: Settings) -> None:
-    database = Database(settings)
+def _open_store(settings: Settings) -> None:
+    """A wrong URL, password or bucket shows now, and not at some later request."""
+    try:
+        database, files = Database(settings), Files(settings)
+    except (ImportError, ValueError) as error:
+        raise StartupError(
+            "Check FEWDIM_DATABASE_URL and FEWDIM_STORAGE_URL, and that the extras "
+            f"'postgres' and 's3' are installed if they need them: {error}"
+        ) from error
     try:
         database.migrate()
+        if settings.storage_url:
+            files.check()
+    except StorageDownError as error:
+        raise StartupError(f"Cannot write to FEWDIM_STORAGE_URL: {error.__cause__}") from error
     except DATABASE_DOWN as error:
         cause = getattr(error, "orig", error)
         raise StartupError(f"Cannot open the database {database.engine.url}: {cause}") from error

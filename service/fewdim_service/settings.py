@@ -1,6 +1,7 @@
 """Every setting. Each is read from the environment variable FEWDIM_<NAME>."""
 
 import ipaddress
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
@@ -57,6 +58,15 @@ class Settings(BaseSettings):
     @classmethod
     def _blank_is_no_key(cls, key: object) -> object:
         return key.strip() or None if isinstance(key, str) else key
+
+    @field_validator("database_url")
+    @classmethod
+    def _known_database(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.match(
+            r"postgres(ql)?(\+psycopg)?://|sqlite:///.", url.get_secret_value()
+        ):
+            raise ValueError("it must begin with postgresql:// or sqlite:///")
+        return url
 
     @field_validator("allowed_hosts", mode="before")
     @classmethod

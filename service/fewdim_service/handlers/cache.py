@@ -9,6 +9,7 @@ from cachetools import LRUCache
 
 from fewdim.errors import ModelFileError
 from fewdim.inference.predictor import Predictor, load
+from fewdim_service.errors import MissingFileError
 from fewdim_service.store import models
 from fewdim_service.store.database import Database, Record
 from fewdim_service.store.files import Files
@@ -37,9 +38,8 @@ def predictor_cache(capacity: int) -> LRUCache[str, Predictor]:
 def load_version(files: Files, version: Version) -> Predictor:
     try:
         return load(files.read(version.file))
-    except (ModelFileError, FileNotFoundError) as error:
-        cause = error if isinstance(error, ModelFileError) else "Its file is missing."
-        raise ModelFileError(f"The model {version.ref} cannot be loaded. {cause}") from error
+    except (ModelFileError, MissingFileError) as error:
+        raise ModelFileError(f"The model {version.ref} cannot be loaded. {error}") from error
 
 
 class ModelCache:

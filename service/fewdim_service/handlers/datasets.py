@@ -10,9 +10,9 @@ from fewdim_service.handlers import side
 from fewdim_service.handlers.shapes import Dataset, DatasetBrief, DatasetPage, Paging, RowPage
 from fewdim_service.processes import Pool
 from fewdim_service.settings import Settings
-from fewdim_service.store import datasets
+from fewdim_service.store import clearing, datasets
 from fewdim_service.store.database import Database, Record
-from fewdim_service.store.files import Files, new_key
+from fewdim_service.store.files import Files
 
 _WRITE_BYTES = 1 << 20
 _PAGE_CELLS = 200_000
@@ -28,15 +28,16 @@ class Datasets:
     async def create(
         self, chunks: AsyncIterable[bytes], options: ReadOptions, name: str | None = None
     ) -> Dataset:
-        key = new_key("datasets", ".parquet")
         with self._files.temporary() as upload:
             with upload.open("wb", buffering=_WRITE_BYTES) as spool:
                 async for chunk in chunks:
                     await asyncio.to_thread(spool.write, chunk)
-            description = await self._pool.run(
-                side.ingest, self._files, upload, key, options, self._limits
-            )
-        return _described(await self._database.commit(datasets.add, name, key, description))
+            async with clearing.reserved_key(self._database, "datasets", ".parquet") as key:
+                description = await self._pool.run(
+                    side.ingest, self._files, upload, key, options, self._limits
+                )
+                dataset = await self._database.commit(datasets.add, name, key, description)
+        return _described(dataset)
 
     async def get(self, id: str) -> Dataset:
         return _described(await self._database.fetch(datasets.get, id, described=True))
@@ -59,8 +60,8 @@ class Datasets:
         return partial(side.stored_rows, self._files, dataset.file)
 
     async def delete(self, id: str) -> None:
-        file = await self._database.commit(datasets.delete, id)
-        await asyncio.to_thread(self._files.delete, file)
+        await self._database.commit(datasets.delete, id)
+        await asyncio.to_thread(clearing.clear, self._database, self._files)
 
 
 def _facts(dataset: Record) -> dict[str, Any]:

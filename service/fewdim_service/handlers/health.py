@@ -1,15 +1,21 @@
 """Whether the service can do its work, and how much of it there is."""
 
 import asyncio
+from collections.abc import Awaitable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from fewdim_service import telemetry
-from fewdim_service.errors import DATABASE_DOWN, UnavailableError, explain
+from fewdim_service.errors import DATABASE_DOWN, UnavailableError
 from fewdim_service.handlers.shapes import Readiness
-from fewdim_service.logs import log
 from fewdim_service.settings import Settings
 from fewdim_service.store import jobs, workers
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files
+
+T = TypeVar("T")
+
+_PROBE_SECONDS = 4
 
 
 class Health:
@@ -17,14 +23,15 @@ class Health:
         self._lost_seconds = settings.worker_lost_seconds
         self._database = database
         self._files = files
+        # Probes of a storage that hangs must not use up the threads that predictions need.
+        self._checker = ThreadPoolExecutor(1, "readiness")
 
     async def ready(self) -> Readiness:
-        alive = await self._database.fetch(workers.count_alive, self._lost_seconds)
-        try:
-            await asyncio.to_thread(self._files.check)
-        except Exception as error:  # Each kind of storage has errors of its own.
-            log.warning("File storage failed its check: %s", error)
-            raise explain(error) or UnavailableError("File storage cannot be written.") from error
+        alive = await _promptly(
+            "database", self._database.fetch(workers.count_alive, self._lost_seconds)
+        )
+        loop = asyncio.get_running_loop()
+        await _promptly("file storage", loop.run_in_executor(self._checker, self._files.check))
         return Readiness(workers=alive)
 
     async def metrics(self) -> bytes:
@@ -35,3 +42,10 @@ class Health:
         except DATABASE_DOWN:
             return await asyncio.to_thread(telemetry.render)
         return await asyncio.to_thread(telemetry.render, telemetry.JobFigures(totals, alive))
+
+
+async def _promptly(part: str, check: Awaitable[T]) -> T:
+    try:
+        return await asyncio.wait_for(check, _PROBE_SECONDS)
+    except TimeoutError:
+        raise UnavailableError(f"The {part} does not answer. Try again shortly.") from None

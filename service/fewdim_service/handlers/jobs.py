@@ -16,7 +16,7 @@ from fewdim_service.jobs.order import Order
 from fewdim_service.jobs.queue import Queue
 from fewdim_service.processes import Pool
 from fewdim_service.settings import Settings
-from fewdim_service.store import datasets, jobs, models
+from fewdim_service.store import clearing, datasets, jobs, models
 from fewdim_service.store.database import Database, Record
 from fewdim_service.store.files import Files
 from fewdim_service.store.schema import new_id
@@ -81,10 +81,8 @@ class Jobs:
         return await self.get(id)
 
     async def delete(self, id: str) -> None:
-        file = await self._database.commit(jobs.delete, id)
-        await asyncio.to_thread(self._queue.forget, id)
-        if file:
-            await asyncio.to_thread(self._files.delete, file)
+        await self._database.commit(jobs.delete, id)
+        await asyncio.to_thread(clearing.clear, self._database, self._files)
 
     async def succeeded(self, id: str) -> Job:
         return Job.model_validate(await self._database.fetch(jobs.get_succeeded, id))

@@ -5,14 +5,14 @@ from typing import Any, BinaryIO
 
 import sqlalchemy as sa
 
-from fewdim.errors import InputError, ModelFileError
+from fewdim.errors import InputError
 from fewdim_service.handlers import side
 from fewdim_service.handlers.cache import ModelCache, Version
 from fewdim_service.handlers.shapes import Alias, Model, ModelBrief, ModelPage, Paging, Recalibrated
 from fewdim_service.processes import Pool
-from fewdim_service.store import models
+from fewdim_service.store import clearing, models
 from fewdim_service.store.database import Database, Record
-from fewdim_service.store.files import Files, new_key
+from fewdim_service.store.files import Files
 
 
 class Models:
@@ -35,10 +35,7 @@ class Models:
     async def file(self, ref: str) -> tuple[str, BinaryIO]:
         """The exact ref, and the open model file."""
         version = Version.of(await self._database.fetch(models.get, ref))
-        try:
-            return version.ref, await asyncio.to_thread(self._files.open, version.file)
-        except FileNotFoundError:
-            raise ModelFileError(f"The file of the model {version.ref} is missing.") from None
+        return version.ref, await asyncio.to_thread(self._files.open, version.file)
 
     async def evaluate(self, ref: str, rows: side.Rows) -> dict[str, Any]:
         version = Version.of(await self._database.fetch(models.get, ref))
@@ -47,24 +44,23 @@ class Models:
 
     async def recalibrate(self, ref: str, rows: side.Rows) -> Recalibrated:
         source = await self._database.fetch(models.get, ref)
-        key = new_key("models", ".joblib")
-        result, description, metrics = await self._pool.run(
-            side.recalibrate, self._files, Version.of(source), rows, key
-        )
-        description["recalibrated_from"] = models.ref_of(source)
-        model = await self._database.commit(
-            models.publish, source.name, key, description, metrics, dataset=source.dataset
-        )
+        async with clearing.reserved_key(self._database, "models", ".joblib") as key:
+            result, description, metrics = await self._pool.run(
+                side.recalibrate, self._files, Version.of(source), rows, key
+            )
+            description["recalibrated_from"] = models.ref_of(source)
+            model = await self._database.commit(
+                models.publish, source.name, key, description, metrics, dataset=source.dataset
+            )
         await self._cache.refresh()
         return Recalibrated(model=models.ref_of(model), source=models.ref_of(source), **result)
 
     async def delete(self, ref: str, *, all_versions: bool = False) -> None:
         if all_versions and "@" in ref:
             raise InputError("To delete all versions, give the model's name without an @.")
-        files = await self._database.commit(_delete, ref, all_versions)
+        await self._database.commit(_delete, ref, all_versions)
         await self._cache.refresh()
-        for file in files:
-            await asyncio.to_thread(self._files.delete, file)
+        await asyncio.to_thread(clearing.clear, self._database, self._files)
 
     async def set_alias(self, name: str, alias: str, version: int) -> Alias:
         await self._database.commit(models.set_alias, name, alias, version)
@@ -96,10 +92,9 @@ def _facts(model: Record, aliases: dict[str, list[str]]) -> dict[str, Any]:
     return stored | {"ref": ref, "aliases": aliases.get(ref, [])}
 
 
-def _delete(db: sa.Connection, ref: str, all_versions: bool) -> list[str]:
-    """All or none. Returns the files that are no longer needed."""
+def _delete(db: sa.Connection, ref: str, all_versions: bool) -> None:
+    """All or none."""
     model = models.get(db, ref)
     doomed = models.versions(db, model.name) if all_versions else [model]
     for version in doomed:
         models.delete(db, version)
-    return [version.file for version in doomed]

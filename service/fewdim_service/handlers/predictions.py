@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cachetools import cached
 
+from fewdim.errors import ModelFileError
 from fewdim.inference.predictor import Predictor
 from fewdim_service import telemetry
 from fewdim_service.handlers.cache import ModelCache, Version, load_version, predictor_cache
@@ -39,13 +40,20 @@ class Predictions:
     async def run(self, ref: str, work: Work, size: int, *, heavy: bool = False) -> bytes:
         """`size` is the request's bytes; `heavy` says that reading it needs pandas."""
         version = await self._cache.resolve(ref)
-        if heavy or size > _IN_A_THREAD_BYTES:
-            answer = await self._bulk.run(_in_bulk_process, self._files, version, work)
-        elif size > _ON_THE_LOOP_BYTES:
-            predictor = await self._cache.predictor(version)
-            answer = await asyncio.to_thread(work, predictor, version.ref)
-        else:
-            answer = work(await self._cache.predictor(version), version.ref)
+        try:
+            if heavy or size > _IN_A_THREAD_BYTES:
+                answer = await self._bulk.run(_in_bulk_process, self._files, version, work)
+            elif size > _ON_THE_LOOP_BYTES:
+                predictor = await self._cache.predictor(version)
+                answer = await asyncio.to_thread(work, predictor, version.ref)
+            else:
+                answer = work(await self._cache.predictor(version), version.ref)
+        except ModelFileError:
+            # The ref may have moved on a moment ago, and its old version been deleted.
+            await self._cache.refresh()
+            if await self._cache.resolve(ref) == version:
+                raise
+            return await self.run(ref, work, size, heavy=heavy)
         telemetry.count_rows(version.name, answer.rows, answer.unusual)
         return answer.content
 

@@ -4,46 +4,42 @@ from typing import Any
 
 from fewdim_service.jobs.order import Order
 from fewdim_service.jobs.tasks import Finished
-from fewdim_service.store import jobs, models
+from fewdim_service.store import jobs, loose, models
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files, new_key
 
 
-def keep_file(files: Files, job: Order, finished: Finished) -> str | None:
-    """Move the outcome's file out of the job's scratch folder."""
+def keep_file(database: Database, files: Files, job: Order, finished: Finished) -> str | None:
+    """Bring the outcome's file out of the job's scratch folder."""
     if finished.file is None:
         return None
     key = new_key("models", ".joblib") if job.kind == "fit" else new_key("results", ".parquet")
-    files.move(finished.file, key)
+    with database.write() as db:
+        loose.reserve(db, key)
+    files.keep(finished.file, key)
     return key
 
 
-def publish(database: Database, files: Files, job: Order, done: Finished, file: str | None) -> None:
+def publish(database: Database, job: Order, done: Finished, file: str | None) -> None:
     """Safe to call again when it is not known whether the last call committed."""
     with database.write() as db:
-        if jobs.is_unfinished(db, job.id):
-            outcome: dict[str, Any] = {"result": done.result}
-            if job.kind == "scoring":
-                outcome["file"] = file
-            elif file:
-                model = models.publish(
-                    db,
-                    job.model,
-                    file,
-                    done.description,
-                    done.metrics,
-                    dataset=job.dataset,
-                    job=job.id,
-                )
-                outcome["model"] = models.ref_of(model)
-            else:
-                outcome["result"] = _with_requests(job, done.result)
-            jobs.end(db, job.id, "succeeded", progress=1, **outcome)
+        if not jobs.is_unfinished(db, job.id):
+            # A cancel, or another worker's copy of this job, came first; or our own last call did.
+            if file:
+                loose.abandon(db, file)
             return
-        # A cancel, or another worker's copy of this job, came first; or our own last call did.
-        is_spare = file and not (jobs.has_file(db, file) or models.has_file(db, file))
-    if file and is_spare:
-        files.delete(file)
+        outcome: dict[str, Any] = {"result": done.result}
+        if file is None:
+            outcome["result"] = _with_requests(job, done.result)
+        elif job.kind == "scoring":
+            loose.claim(db, file)
+            outcome["file"] = file
+        else:
+            model = models.publish(
+                db, job.model, file, done.description, done.metrics, dataset=job.dataset, job=job.id
+            )
+            outcome["model"] = models.ref_of(model)
+        jobs.end(db, job.id, "succeeded", progress=1, **outcome)
 
 
 def _with_requests(job: Order, sweep: dict[str, Any]) -> dict[str, Any]:

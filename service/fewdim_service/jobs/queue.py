@@ -1,6 +1,8 @@
 """Adding jobs and stopping them."""
 
+import time
 from dataclasses import asdict
+from functools import partial
 
 import sqlalchemy as sa
 from dbos import DBOSClient
@@ -13,6 +15,8 @@ APPLICATION = "fewdim"
 # DBOS resumes a workflow only under the version that began it. Change this only together with
 # the order or the results of the steps in workflows.py.
 WORKFLOW_VERSION = "1"
+
+_OVER = {"SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"}
 
 
 class Queue:
@@ -46,16 +50,22 @@ class Queue:
             self._client.cancel_workflow(id, cancel_children=True)
         return stopped
 
-    def forget(self, id: str) -> None:
-        """Drop the checkpoints of a job that has ended."""
-        self._client.delete_workflow(id, delete_children=True)
+    def reconcile(self, linger_seconds: float) -> None:
+        """Make workflows agree with their jobs, and drop the checkpoints of those that are over.
 
-    def abandoned(self, ids: list[str]) -> list[str]:
-        """Those of the jobs that DBOS will not run again."""
-        if not ids:
-            return []
-        over = ["ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
-        workflows = self._client.list_workflows(
-            workflow_ids=ids, status=over, load_input=False, load_output=False
-        )
-        return [workflow.workflow_id for workflow in workflows]
+        A cancelled workflow lingers, because its worker must see the cancel to free the slot.
+        """
+        # Listed first: a workflow that was over by then has had its chance to end its job.
+        listed = partial(self._client.list_workflows, load_input=False, load_output=False)
+        workflows, running = listed(name="job"), listed(status="PENDING")
+        with self._database.read() as db:
+            unfinished = set(jobs.unfinished(db))
+        # Whoever stopped these jobs was killed before it could cancel their work.
+        for id in {w.parent_workflow_id or w.workflow_id for w in running} - unfinished:
+            self._client.cancel_workflow(id, cancel_children=True)
+        for workflow in (w for w in workflows if w.status in _OVER):
+            id = workflow.workflow_id
+            if id in unfinished:
+                self.stop(id, "failed", "The job was interrupted too often. Submit it again.")
+            elif time.time() - (workflow.updated_at or 0) / 1000 > linger_seconds:
+                self._client.delete_workflow(id, delete_children=True)

@@ -8,7 +8,8 @@ from dbos import DBOS
 from fewdim_service.jobs.order import SCRATCH
 from fewdim_service.jobs.queue import Queue
 from fewdim_service.logs import log
-from fewdim_service.store import jobs, workers
+from fewdim_service.settings import Settings
+from fewdim_service.store import clearing, jobs, workers
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files
 
@@ -16,7 +17,10 @@ BEATS_UNTIL_LOST = 10
 
 
 class Upkeep:
-    def __init__(self, worker: str, database: Database, files: Files, queue: Queue) -> None:
+    def __init__(
+        self, settings: Settings, worker: str, database: Database, files: Files, queue: Queue
+    ) -> None:
+        self._lost_seconds = settings.worker_lost_seconds
         self._worker = worker
         self._database = database
         self._files = files
@@ -50,12 +54,12 @@ class Upkeep:
             workers.beat(db, self._worker, workers.STOPPED)
 
     def tidy(self) -> None:
+        self._queue.reconcile(self._lost_seconds)
         # Listed first: a job that begins after this has no folder in the list.
         folders = set(self._files.names(SCRATCH))
         with self._database.read() as db:
             unfinished = jobs.unfinished(db)
         for id in folders.difference(unfinished):
             self._files.delete(f"{SCRATCH}/{id}")
-        for id in self._queue.abandoned(unfinished):
-            self._queue.stop(id, "failed", "The job was interrupted too often. Submit it again.")
+        clearing.clear(self._database, self._files)
         self._files.clear_spool()

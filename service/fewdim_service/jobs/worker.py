@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import filelock
+import sqlalchemy as sa
 from dbos import DBOS
 
-from fewdim_service.errors import DATABASE_DOWN
+from fewdim_service.errors import DATABASE_DOWN, is_disk_full
 from fewdim_service.jobs import tasks
 from fewdim_service.jobs.order import BATCHES, FITS, TASKS
 from fewdim_service.jobs.queue import APPLICATION, WORKFLOW_VERSION, Queue
@@ -39,7 +40,7 @@ async def _work(settings: Settings, worker: str) -> None:
 
     database, files = Database(settings), Files(settings)
     queue = Queue(database)
-    upkeep = Upkeep(worker, database, files, queue)
+    upkeep = Upkeep(settings, worker, database, files, queue)
     slots = Pool(
         settings.slots, niceness=_NICENESS, memory=settings.job_memory, preload=tasks.PRELOAD
     )
@@ -48,7 +49,6 @@ async def _work(settings: Settings, worker: str) -> None:
     # Before DBOS resumes our jobs, or another worker might take them for abandoned.
     await asyncio.to_thread(upkeep.sign_on)
     _launch(settings, worker)
-    await asyncio.to_thread(_register_queues, settings.slots)
     log.info("Worker %s is taking jobs in %d slots", worker, settings.slots)
 
     beat_seconds = settings.worker_lost_seconds / BEATS_UNTIL_LOST
@@ -88,7 +88,8 @@ def _launch(settings: Settings, worker: str) -> None:
     """Called on the event loop, which DBOS then runs the workflows on."""
     # A checkpoint lost in a power cut only means that a step runs again.
     engine = create_engine(settings, durable=False)
-    DBOS(
+    sa.event.listen(engine, "handle_error", _wait_for_space)
+    dbos = DBOS(
         config={
             "name": APPLICATION,
             "application_version": WORKFLOW_VERSION,
@@ -99,21 +100,22 @@ def _launch(settings: Settings, worker: str) -> None:
             "log_level": "CRITICAL",  # It would print a traceback for each fit that fails.
         }
     )
+    for name, at_once, poll_seconds in (
+        (TASKS, settings.slots, 0.05),
+        (FITS, max(4, settings.slots // 2), 0.05),
+        (BATCHES, 2, 0.2),
+    ):
+        # `DBOS.register_queue` keeps one limit in the database for all workers, large or small.
+        dbos._registry._register_internal_queue(
+            name, worker_concurrency=at_once, polling_interval_sec=poll_seconds
+        )
     DBOS.launch()
 
 
-def _register_queues(slots: int) -> None:
-    for name, at_once, poll_seconds in (
-        (TASKS, slots, 0.05),
-        (FITS, max(4, slots // 2), 0.05),
-        (BATCHES, 2, 0.2),
-    ):
-        DBOS.register_queue(
-            name,
-            worker_concurrency=at_once,
-            polling_interval_sec=poll_seconds,
-            on_conflict="always_update",
-        )
+def _wait_for_space(context: sa.engine.ExceptionContext) -> None:
+    """DBOS retries after a time-out. On SQLite's full disk it would drop the workflow."""
+    if is_disk_full(context.original_exception):
+        raise sa.exc.TimeoutError("The database's disk is full.")
 
 
 async def _warm_up(slots: Pool) -> None:

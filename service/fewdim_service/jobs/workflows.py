@@ -16,7 +16,7 @@ from dbos import DBOS, SetEnqueueOptions
 from dbos import error as dbos_error
 
 from fewdim.errors import LimitError
-from fewdim_service.errors import DATABASE_DOWN, explain
+from fewdim_service.errors import OUTAGES, explain
 from fewdim_service.jobs import publishing, tasks
 from fewdim_service.jobs.order import TASKS, Order
 from fewdim_service.jobs.queue import Queue
@@ -93,7 +93,7 @@ class Workflows:
         return results
 
     async def _advance(self, job: Order, results: list[str]) -> tasks.Tasks | None:
-        step = await self._slots.run(tasks.advance, self._files, job, results)
+        step = await self._compute(tasks.advance, self._files, job, results)
         if isinstance(step, tasks.Finished):
             await self._publish(job, step)
             return None
@@ -102,16 +102,14 @@ class Workflows:
         return round if goes_on else None
 
     async def _run_task(self, job: Order, task: dict[str, Any]) -> str:
-        return await self._slots.run(tasks.run, self._files, job, task)
+        return await self._compute(tasks.run, self._files, job, task)
 
     async def _score(self, job: Order) -> None:
-        await self._publish(
-            job, await self._slots.run(tasks.score, self._settings, self._files, job)
-        )
+        await self._publish(job, await self._compute(tasks.score, self._settings, self._files, job))
 
     async def _publish(self, job: Order, finished: tasks.Finished) -> None:
-        file = await _persist(publishing.keep_file, self._files, job, finished)
-        await _persist(publishing.publish, self._database, self._files, job, finished, file)
+        file = await _persist(publishing.keep_file, self._database, self._files, job, finished)
+        await _persist(publishing.publish, self._database, job, finished, file)
         log.info("Job %s is done", job.id, extra=fields(job=job.id, kind=job.kind))
 
     async def _fail(self, job: Order, error: Exception) -> None:
@@ -142,6 +140,9 @@ class Workflows:
         finally:
             timer.cancel()
 
+    async def _compute(self, function: Callable[..., T], *args: object) -> T:
+        return await _despite_outage(partial(self._slots.run, function, *args))
+
     async def _write(self, change: Callable[..., T], *args: object, **kwargs: object) -> T:
         return await _despite_outage(partial(self._database.commit, change, *args, **kwargs))
 
@@ -159,10 +160,11 @@ async def _persist(function: Callable[..., T], *args: object) -> T:
 
 
 async def _despite_outage(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Wait for the database or the storage to come back. The job's time limit ends the wait."""
     while True:
         try:
             return await attempt()
-        except DATABASE_DOWN:
+        except OUTAGES:
             await asyncio.sleep(1)
 
 

@@ -21,6 +21,8 @@ T = TypeVar("T")
 Record = sa.Row[*tuple[Any, ...]]
 
 _MIGRATION_LOCK = 0x66657764696D  # Any number will do, if every replica uses it.
+# Left to itself, TCP takes from minutes to hours to notice that the database's machine has gone.
+_POSTGRESQL_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 15_000}
 
 
 class Database:
@@ -107,17 +109,23 @@ def create_engine(settings: Settings, *, durable: bool = True) -> sa.Engine:
         hide_parameters=True,  # They hold users' data, and errors are logged.
         json_serializer=partial(json.dumps, allow_nan=False, separators=(",", ":")),
     )
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        url = url.set(drivername="postgresql+psycopg")
-        return create(url, pool_pre_ping=True, connect_args={"connect_timeout": 5})
     if url.get_backend_name() != "sqlite":
-        raise StartupError("FEWDIM_DATABASE_URL must begin with postgresql:// or sqlite://.")
-    engine = create(url, connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"})
+        url = url.set(drivername="postgresql+psycopg")
+        engine = create(url, pool_pre_ping=True, connect_args=_POSTGRESQL_TIMEOUTS)
+        # A process that freezes in a transaction must not keep all others from writing.
+        set_up = ["SET idle_in_transaction_session_timeout = '10s'"]
+    else:
+        engine = create(url, connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"})
+        set_up = [
+            "PRAGMA foreign_keys = ON",
+            f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}",
+        ]
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        for statement in set_up:
+            connection.execute(statement)
+        connection.commit()
 
     return engine
 

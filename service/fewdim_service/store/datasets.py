@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from fewdim_service.errors import ConflictError, NotFoundError
-from fewdim_service.store import jobs
+from fewdim_service.store import jobs, loose
 from fewdim_service.store.database import Record, page
 from fewdim_service.store.schema import datasets, has_id, new_id
 
@@ -14,6 +14,7 @@ _BRIEF = [column for column in datasets.c if column.name != "description"]
 
 
 def add(db: sa.Connection, name: str | None, file: str, description: dict[str, Any]) -> Record:
+    loose.claim(db, file)
     insert = datasets.insert().values(
         id=new_id(),
         created=time.time(),
@@ -37,10 +38,9 @@ def newest(db: sa.Connection, offset: int, limit: int) -> tuple[list[Record], in
     return page(db, sa.select(*_BRIEF).order_by(datasets.c.created.desc()), offset, limit)
 
 
-def delete(db: sa.Connection, id: str) -> str:
-    """Returns the file that is no longer needed."""
-    file: str = get(db, id).file
+def delete(db: sa.Connection, id: str) -> None:
+    dataset = get(db, id)
     if job := jobs.first_unfinished(db, dataset=id):
         raise ConflictError(f"Job {job} needs this data set. Wait for it to end, or cancel it.")
     db.execute(datasets.delete().where(datasets.c.id == id))
-    return file
+    loose.release(db, dataset.file)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from fewdim_service.errors import ConflictError, NotFoundError
+from fewdim_service.store import loose
 from fewdim_service.store.database import Record, page
 from fewdim_service.store.schema import has_id, jobs
 
@@ -58,10 +59,6 @@ def first_unfinished(db: sa.Connection, **equal_to: str) -> str | None:
     return db.scalars(query.limit(1)).first()
 
 
-def has_file(db: sa.Connection, file: str) -> bool:
-    return db.execute(sa.select(sa.exists().where(jobs.c.file == file))).scalar_one()
-
-
 def count(db: sa.Connection, status: Status) -> int:
     return db.execute(sa.select(sa.func.count()).where(jobs.c.status == status)).scalar_one()
 
@@ -89,14 +86,13 @@ def end(db: sa.Connection, id: str, status: Status, **values: Any) -> bool:
     return _update(db, id, status=status, ended=time.time(), **values)
 
 
-def delete(db: sa.Connection, id: str) -> str | None:
-    """Returns the file that is no longer needed, if there is one."""
+def delete(db: sa.Connection, id: str) -> None:
     job = get(db, id)
     if job.ended is None:
         raise ConflictError(f"Job {id} is {job.status}. Cancel it first.")
     db.execute(jobs.delete().where(jobs.c.id == id))
-    file: str | None = job.file
-    return file
+    if job.file:
+        loose.release(db, job.file)
 
 
 def _update(db: sa.Connection, id: str, **values: Any) -> bool:

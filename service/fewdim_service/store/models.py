@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from fewdim_service.errors import ConflictError, NotFoundError
-from fewdim_service.store import jobs
+from fewdim_service.store import jobs, loose
 from fewdim_service.store.database import Record, page
 from fewdim_service.store.schema import aliases, catalog, model_names, models
 
@@ -64,10 +64,6 @@ def versions(db: sa.Connection, name: str) -> list[Record]:
     return list(db.execute(query))
 
 
-def has_file(db: sa.Connection, file: str) -> bool:
-    return db.execute(sa.select(sa.exists().where(models.c.file == file))).scalar_one()
-
-
 def aliases_of(db: sa.Connection, records: list[Record]) -> dict[str, list[str]]:
     """By `name@version`."""
     found = defaultdict(list)
@@ -88,6 +84,7 @@ def publish(
     job: str | None = None,
 ) -> Record:
     """Add the name's next version."""
+    loose.claim(db, file)
     bump = model_names.update().values(last_version=model_names.c.last_version + 1)
     version = db.scalar(bump.filter_by(name=name).returning(model_names.c.last_version))
     if version is None:
@@ -117,6 +114,7 @@ def delete(db: sa.Connection, model: Record) -> None:
     if job := jobs.first_unfinished(db, model=ref):
         raise ConflictError(f"Job {job} needs {ref}. Wait for it to end, or cancel it.")
     db.execute(models.delete().filter_by(name=model.name, version=model.version))
+    loose.release(db, model.file)
     _changed(db)
 
 

@@ -78,6 +78,14 @@ aliases = sa.Table(
     sa.ForeignKeyConstraint(["name", "version"], ["models.name", "models.version"]),
 )
 
+# Files that no record names, and when each may be deleted.
+loose_files = sa.Table(
+    "loose_files",
+    metadata,
+    sa.Column("file", sa.String, primary_key=True),
+    sa.Column("expires", sa.Double, nullable=False),
+)
+
 workers = sa.Table(
     "workers",
     metadata,

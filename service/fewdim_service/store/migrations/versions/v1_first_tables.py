@@ -66,6 +66,11 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["name", "version"], ["models.name", "models.version"]),
     )
     op.create_table(
+        "loose_files",
+        sa.Column("file", sa.String, primary_key=True),
+        sa.Column("expires", sa.Double, nullable=False),
+    )
+    op.create_table(
         "workers",
         sa.Column("id", sa.String, primary_key=True),
         sa.Column("heartbeat", sa.Double, nullable=False),

@@ -1,0 +1,48 @@
+"""Files that no record names: those about to be stored, and those that are no longer needed.
+
+Each is listed here first, so that it is cleared away even if its process is killed half way. Only
+listed files are ever cleared: a server that is given the wrong database destroys nothing.
+"""
+
+import time
+
+import sqlalchemy as sa
+
+from fewdim_service.errors import UnavailableError
+from fewdim_service.store.schema import loose_files
+
+# Far longer than it takes to read the largest upload.
+_RESERVED_SECONDS = 24 * 3600
+_RELEASED = 0.0
+
+
+def reserve(db: sa.Connection, file: str) -> None:
+    """Before the file is stored."""
+    db.execute(loose_files.insert().values(file=file, expires=time.time() + _RESERVED_SECONDS))
+
+
+def claim(db: sa.Connection, file: str) -> None:
+    """With the record that names the file."""
+    reservation = loose_files.delete().filter_by(file=file).where(loose_files.c.expires > _RELEASED)
+    if not db.execute(reservation).rowcount:
+        raise UnavailableError("Storing the result took too long, and it was dropped. Try again.")
+
+
+def abandon(db: sa.Connection, file: str) -> None:
+    """End the reservation. It does nothing to a file that was claimed after all."""
+    db.execute(loose_files.update().filter_by(file=file).values(expires=_RELEASED))
+
+
+def release(db: sa.Connection, file: str) -> None:
+    """With the removal of the record that named the file."""
+    db.execute(loose_files.insert().values(file=file, expires=_RELEASED))
+
+
+def expired(db: sa.Connection) -> list[str]:
+    """The files that may be deleted. None of them can be claimed after this."""
+    update = loose_files.update().where(loose_files.c.expires < time.time())
+    return list(db.scalars(update.values(expires=_RELEASED).returning(loose_files.c.file)))
+
+
+def forget(db: sa.Connection, file: str) -> None:
+    db.execute(loose_files.delete().filter_by(file=file))
