@@ -7,7 +7,7 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import samples  # noqa: E402
-from tests.support.processes import Server  # noqa: E402
+from tests.support.processes import Server, Worker  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +27,17 @@ def start_server(tmp_path):
 
         def start(*arguments, data_dir=tmp_path / "data", **settings):
             return stack.enter_context(Server(data_dir, *arguments, **settings))
+
+        yield start
+
+
+@pytest.fixture
+def start_worker(tmp_path):
+    """Starts a worker with one slot, for the servers of `start_server`."""
+    with ExitStack() as stack:
+
+        def start(data_dir=tmp_path / "data", **settings):
+            return stack.enter_context(Worker(data_dir, **settings))
 
         yield start
 

@@ -3,10 +3,11 @@
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
@@ -14,6 +15,8 @@ import psutil
 
 # Generous, because the first fit in a fresh clone compiles the kernels.
 PATIENCE = 240
+# An S3 client would look for keys on the network.
+NO_CLOUD = {"AWS_EC2_METADATA_DISABLED": "true"}
 
 
 def until(condition, seconds=PATIENCE):
@@ -35,8 +38,9 @@ def is_alive(process):
 class Command:
     """`fewdim ARGUMENTS` on a data folder. Keywords are settings: slots=1 is FEWDIM_SLOTS=1."""
 
-    def __init__(self, data_dir, *arguments, **settings):
+    def __init__(self, data_dir, *arguments, environment=None, **settings):
         self.data_dir = Path(data_dir)
+        self.environment = environment or {}
         self.arguments = arguments
         self.settings = {"data_dir": data_dir, **settings}
         self.process = None
@@ -48,7 +52,8 @@ class Command:
         self.stop()
 
     def start(self):
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("FEWDIM_")}
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(("FEWDIM_", "AWS_"))}
+        environment |= NO_CLOUD | self.environment
         environment |= {f"FEWDIM_{name.upper()}": str(v) for name, v in self.settings.items()}
         self._log = self.data_dir.with_name(f"{self.data_dir.name}-{time.time_ns()}.log")
         with self._log.open("w") as log:
@@ -95,6 +100,25 @@ class Command:
                     process.kill()
 
 
+class Worker(Command):
+    def __init__(self, data_dir, **settings):
+        super().__init__(data_dir, "worker", **{"slots": 1, **settings})
+
+    @property
+    def id(self):
+        """Waits until it has started."""
+        return self.wait_for_line(r"Worker (\w+) is taking jobs")[1]
+
+    def slots(self):
+        return [process for process in self.family() if _is_slot(process)]
+
+
+def _is_slot(process):
+    with suppress(psutil.NoSuchProcess):
+        return any("popen_loky" in argument for argument in process.cmdline())
+    return False
+
+
 class Server(Command):
     """`fewdim serve` on a free port. `http` is a client for it, which sends the key."""
 
@@ -104,12 +128,16 @@ class Server(Command):
     def start(self):
         super().start()
         self.url = self.wait_for_line(r"serving at (\S+),")[1]
-        key = self.settings.get("api_key")
+        key = self.settings.get("api_key") or self.environment.get("FEWDIM_API_KEY")
         headers = {"authorization": f"Bearer {key}"} if key else {}
         self.http = httpx.Client(
             base_url=self.url, headers=headers, timeout=PATIENCE + 10, trust_env=False
         )
-        ok(self.http.get("/health"))
+        try:
+            ok(self.http.get("/health"))
+        except httpx.TransportError:
+            self.stop()
+            raise AssertionError(f"It does not answer:\n{self.log}") from None
         return self
 
     def stop(self, how=signal.SIGTERM):
@@ -143,6 +171,11 @@ class Server(Command):
 
     def predict(self, ref, rows, **query):
         return ok(self.http.post(f"/models/{ref}/predict", json={"rows": rows}, params=query))
+
+    def query(self, sql):
+        """On its SQLite database."""
+        with closing(sqlite3.connect(self.data_dir / "database/fewdim.sqlite", 30)) as db, db:
+            return db.execute(sql).fetchall()
 
     def files(self, folder):
         return sorted(p for p in (self.data_dir / "files" / folder).rglob("*") if p.is_file())
