@@ -10,6 +10,7 @@ app = typer.Typer(
     help="Upload a table; get a small, fast, honestly scored model behind a URL.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
 for group in (

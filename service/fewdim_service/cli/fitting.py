@@ -152,8 +152,10 @@ def _run(
     as_json: bool,
 ) -> "Job | None":
     """The job, if it was waited for."""
+    if "read" in spec:
+        raise typer.BadParameter("Say how to read the file with --read.", param_hint="--set")
     source, options = data_of(client, data), read_of(read)
-    job = (client.run if wait else client.start)(kind, source, **spec | {"read": options})
+    job = (client.run if wait else client.start)(kind, source, read=options, **spec)
     for note in client.datasets.get(job.request["dataset"]).notes:
         remark(note)
     if wait:

@@ -93,7 +93,7 @@ class Client:
 
     def start(self, kind: Kind, data: Data, /, *, read: Read = None, **request: Any) -> Job:
         """Upload if need be, and start a job. A refused job leaves no data set behind."""
-        dataset = data if isinstance(data, Dataset) else self.datasets.upload(data, read)
+        dataset = self._uploaded(data, read)
         try:
             return self.jobs.start(kind, **request | {"dataset": dataset.id})
         except ApiError:
@@ -150,10 +150,17 @@ class Client:
         reply: Reply = self._connection.json("POST", path, repeatable=True, **request)
         return reply
 
+    def _uploaded(self, data: Data, read: Read) -> Dataset:
+        if not isinstance(data, Dataset):
+            return self.datasets.upload(data, read)
+        if read:
+            raise InputError("A data set was read when it was uploaded. Give read options then.")
+        return data
+
     @contextmanager
     def _stored(self, data: Data, read: Read) -> Iterator[Dataset]:
         """On the server for as long as it is needed."""
-        dataset = data if isinstance(data, Dataset) else self.datasets.upload(data, read)
+        dataset = self._uploaded(data, read)
         try:
             yield dataset
         finally:
