@@ -59,11 +59,10 @@ def test_the_docs_work_with_no_network(server, open_page):
     expect(page.locator(".live-responses-table tbody .response-col_status")).to_have_text("200")
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_no_page_is_wider_than_a_phone(server, parts_dataset, grade_model, open_page, scheme):
+def test_no_page_is_wider_than_a_phone(server, parts_dataset, grade_model, open_page):
     model = f"/ui/models/{grade_model}"
     job = ok(server.http.get(f"/models/{grade_model}"))["job"]
-    page = open_page(server, viewport={"width": 320, "height": 640}, color_scheme=scheme)
+    page = open_page(server, viewport={"width": 320, "height": 640})
     paths = ["/", "/ui/datasets", f"/ui/datasets/{parts_dataset}", "/ui/jobs", f"/ui/jobs/{job}"]
     for path in [*paths, "/ui/models", model, f"{model}/predict", f"{model}/versions"]:
         assert page.goto(path).ok

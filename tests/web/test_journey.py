@@ -206,7 +206,7 @@ def test_versions_are_compared_and_one_is_released(server, parts_dataset, open_p
 
 
 def test_names_and_labels_stay_text(server, open_page):
-    names = {"a": "<b>a</b>", "b": "$x$ {{ 7 * 7 }}", "c": 'it\'s "c" [*]', "line": "items"}
+    names = {"a": "<b>a</b>", "b": "$x$ isn't {{ 7 * 7 }}", "c": 'it\'s "c" [*]', "line": "items"}
     table = samples.parts().drop(columns=["size", "tag"]).rename(columns=names)
     table["grade"] = table.grade.map({"ok": "<i>ok</i>", "bad": "<script>bad()</script>"})
     page = open_page(server)
@@ -214,6 +214,7 @@ def test_names_and_labels_stay_text(server, open_page):
     expect(page.get_by_role("heading", level=1)).to_have_text("<u>.csv")
     for name in names.values():
         expect(page.get_by_role("rowheader", name=name, exact=True)).to_be_visible()
+    page.get_by_label(f"Leave out {names['c']}").check()
     set_up_fit(page, "web-marked", "grade")
     fit(page)
     expect(row_of(page, "By class", "<script>bad()</script>")).to_be_visible()
@@ -223,4 +224,4 @@ def test_names_and_labels_stay_text(server, open_page):
     press(page, "Predict")
     expect(page.locator("#answer .score")).to_have_text("<i>ok</i>")
     body = shlex.split(page.locator("#curl").inner_text())[-1]
-    assert list(json.loads(body)["rows"][0]) == list(names.values())
+    assert list(json.loads(body)["rows"][0]) == [names["a"], names["b"], names["line"]]

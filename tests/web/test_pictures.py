@@ -1,5 +1,6 @@
 """Plots and ONNX files over HTTP, and the pages of every kind of model."""
 
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -19,6 +20,15 @@ def test_every_listed_plot_comes_as_svg_and_png(server, grade_model):
         assert "default-src 'none'" in svg.headers["content-security-policy"]
         assert plot["title"] in ElementTree.fromstring(svg.content).itertext()
     assert server.http.get(gallery["plots"][0]["png"]).content.startswith(PNG)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads the process's memory maps")
+def test_plots_and_the_example_leave_the_api_process_light(server, grade_model):
+    assert server.http.get(f"/models/{grade_model}/plots/confusion.svg").is_success
+    assert server.http.post("/ui/example", follow_redirects=True).is_success
+    loaded = {part for each in server.process.memory_maps() for part in each.path.split("/")}
+    assert "numpy" in loaded
+    assert not loaded & {"matplotlib", "pandas", "sklearn"}
 
 
 def test_a_plot_that_is_not_there_names_those_that_are(server, size_model):

@@ -12,6 +12,7 @@ from fewdim_service.settings import Settings
 from fewdim_service.web.pages import page
 
 _PAGE_PATH = re.compile("/(docs|ui(/.*)?)?")
+_ADVICE_FOR_PROGRAMS = re.compile(r" (GET )?/\w+ lists them\.$")
 
 
 class ErrorPages:
@@ -32,6 +33,7 @@ class ErrorPages:
             await send(message)
         elif message["type"] == "http.response.body":
             problem = json.loads(message["body"])
+            problem["detail"] = _ADVICE_FOR_PROGRAMS.sub("", problem["detail"])
             wants_key = self._has_key and problem["status"] in (401, 403)
             reply = await page("key.html" if wants_key else "error.html", problem=problem)
             reply.status_code = problem["status"]

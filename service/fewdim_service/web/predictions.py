@@ -3,6 +3,7 @@
 import json
 import shlex
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -20,6 +21,7 @@ from fewdim_service.web.pages import page
 router = APIRouter(prefix="/models/{ref}")
 
 _MOST_FIELDS = 500
+_HAS_ONNX = bool(find_spec("onnx"))
 
 Row = dict[str, Any]
 
@@ -76,4 +78,11 @@ async def _page(
     if service.settings.api_key:
         words.append('-H "Authorization: Bearer $FEWDIM_API_KEY"')
     words += ["-d", shlex.quote(json.dumps({"rows": [row]}))] if row else ["-F", "file=@rows.csv"]
-    return await page("predict.html", model=model, row=row, answer=answer, curl=" ".join(words))
+    return await page(
+        "predict.html",
+        model=model,
+        row=row,
+        answer=answer,
+        curl=" ".join(words),
+        has_onnx=_HAS_ONNX,
+    )

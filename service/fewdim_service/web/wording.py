@@ -32,7 +32,7 @@ def percent(share: object) -> str:
 
 
 def decimals(value: object) -> str:
-    return f"{value:.4f}" if isinstance(value, int | float) else _NOTHING
+    return f"{value:z.4f}" if isinstance(value, int | float) else _NOTHING
 
 
 def counted(count: int, thing: str) -> str:
