@@ -101,7 +101,8 @@ def infer(
         outputs.append(output)
 
     name, _, version = ref.partition("@")
-    reply: dict[str, Any] = {"model_name": name, "model_version": version, "id": request.id or ""}
+    id = (request.id or "").encode(errors="replace").decode()  # JSON can spell half a character.
+    reply: dict[str, Any] = {"model_name": name, "model_version": version, "id": id}
     # Parameters are flat, so a list goes as JSON text.
     lists = {"classes": answer.get("classes"), "warnings": answer.get("warnings", cells.warnings)}
     reply["parameters"] = {key: codecs.encode(v).decode() for key, v in lists.items() if v}
