@@ -12,20 +12,24 @@ MAX_SHUFFLES = 100
 
 
 def importance(
-    loss: Callable[[Floats], float], features: Floats, sources: Ints, inputs: list[Column]
+    loss: Callable[[Floats], Floats], features: Floats, sources: Ints, inputs: list[Column]
 ) -> list[Plain]:
-    """How much `loss` rises when a column, with all its lags, is shuffled. Largest first."""
+    """How much the rows' `loss` rises when a column, with all its lags, is shuffled. Largest first."""
     order = np.roll(np.arange(len(features)), len(features) // 2)
-    base, rises, shuffled = loss(features), np.zeros(len(inputs)), features.copy()
+    base, shuffled = loss(features), features.copy()
+    rises, doubts = np.zeros((2, len(inputs)))
     for run in np.array_split(np.arange(len(inputs)), min(len(inputs), MAX_SHUFFLES)):
         moved = np.flatnonzero((sources >= run[0]) & (sources <= run[-1]))
         shuffled[:, moved] = features[order[:, None], moved]
-        rises[run] = (loss(shuffled) - base) / len(run)
+        each = (loss(shuffled) - base) / len(run)
+        rises[run], doubts[run] = each.mean(), each.std() / np.sqrt(len(each))
         shuffled[:, moved] = features[:, moved]
-    shares = rises.clip(0) / (rises.clip(0).sum() or 1.0)
+    # A rise that chance could explain earns no share, or noise would top a list of small effects.
+    clear = np.where(rises > 2 * doubts, rises, 0.0)
+    shares = clear / (clear.sum() or 1.0)
     return [
         {"column": inputs[k].name, "importance": float(rises[k]), "share": float(shares[k])}
-        for k in np.argsort(-rises, kind="stable").tolist()
+        for k in np.lexsort((-rises, -clear)).tolist()
     ]
 
 

@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from fewdim.arrays import Floats, Ints, Plain
-from fewdim.inference.operations import Activation, Operation, Scale, run
+from fewdim.inference.operations import Activation, Operation, Scale, in_blocks, run
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,10 @@ class Examples:
     def through(self, *operations: Operation) -> "Examples":
         return replace(self, inputs=run(operations, self.inputs))
 
-    def single(self) -> tuple[Floats, Floats, Floats]:
-        """Inputs, targets and weights as the kernels take them."""
-        return single(self.inputs), single(self.targets), single(self.weights)
+    def single(self, *operations: Operation) -> tuple[Floats, Floats, Floats]:
+        """Inputs (after these operations), targets and weights as the kernels take them."""
+        inputs = in_blocks(lambda block: single(run(operations, block)), self.inputs)
+        return inputs, single(self.targets), single(self.weights)
 
 
 @dataclass

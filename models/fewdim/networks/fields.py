@@ -3,9 +3,7 @@
 import warnings
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import pairwise_distances_argmin
+from scipy.cluster.vq import kmeans2, vq
 
 from fewdim.arrays import Floats
 from fewdim.inference.operations import Mixture
@@ -23,7 +21,7 @@ def place_units(spec: RBF, x: Floats, rng: np.random.Generator) -> tuple[Mixture
     units = min(spec.units or 1, len(x))
     x = x[rng.permutation(len(x))[: max(2000, ROWS_PER_UNIT * units)]]
     centres = _rpccl(x, units, rng) if spec.centres == "rpccl" else _kmeans(x, units, rng)
-    used, nearest = np.unique(pairwise_distances_argmin(x, centres), return_inverse=True)
+    used, nearest = np.unique(vq(x, centres)[0], return_inverse=True)
     centres = centres[used]
     offsets = x - centres[nearest]
     # Every field is shrunk toward this sphere, since a cluster may be tiny or flat.
@@ -57,14 +55,14 @@ def _covariance(spec: RBF, offsets: Floats, sphere: float) -> Floats:
     if spec.covariance == "diagonal":
         variances: Floats = ((offsets**2).sum(axis=0) + prior * sphere) / (rows + prior)
         return variances
-    return np.asarray(offsets.T @ offsets + prior * sphere * np.eye(inputs)) / (rows + prior)
+    return np.asarray((offsets.T @ offsets + prior * sphere * np.eye(inputs)) / (rows + prior))
 
 
 def _kmeans(x: Floats, units: int, rng: np.random.Generator) -> Floats:
-    start = "k-means++" if units <= 32 else "random"  # Careful seeding only pays for a few units.
-    means = KMeans(units, init=start, n_init=1, max_iter=10, random_state=int(rng.integers(2**31)))
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        centres: Floats = means.fit(x).cluster_centers_
+    start = "++" if units <= 32 else "points"  # Careful seeding only pays for a few units.
+    # SciPy's, since scikit-learn's takes longer to start than a small layer takes to fit.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of empty clusters
+        centres: Floats = kmeans2(x, units, minit=start, rng=rng, check_finite=False)[0]
     return centres
 
 
@@ -72,6 +70,6 @@ def _rpccl(x: Floats, units: int, rng: np.random.Generator) -> Floats:
     """Surplus centres are driven out of the data; those that still hold rows remain."""
     centres, wins = _kmeans(x, units, rng), np.ones(units)
     compete(x, rng.integers(len(x), size=RPCCL_STEPS), centres, wins, RPCCL_RATE)
-    held = np.bincount(pairwise_distances_argmin(x, centres), minlength=units)
+    held = np.bincount(vq(x, centres)[0], minlength=units)
     survivors: Floats = centres[held >= 0.1 * len(x) / units]
     return survivors

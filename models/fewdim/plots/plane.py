@@ -39,7 +39,7 @@ class Plane:
         self.dimensions = points.shape[1]
         if reducer["type"] == "none":
             principal = principal_axes(points)
-            points = principal.projection(principal.count(2), False)(points)
+            points = (points - principal.mean) @ principal.directions(principal.count(2)).T
             shares = [*principal.variances / principal.variances.sum(), 0]
         # Columns of rank one leave the second component empty.
         self.points = np.pad(points, [(0, 0), (0, 1)])[:, :2]

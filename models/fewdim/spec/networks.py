@@ -130,12 +130,14 @@ class BPNN(Method):
             sized = self.filled(hidden=(5,), activation="tanh", epochs=100)
         else:
             batch = self.batch_size or 2 ** _clamp(math.log2(2.5 * shape.rows**0.5), 5, 9)
+            # About 2,500 steps; where there are many more, each can be gentler.
+            epochs = self.epochs or _clamp(2500 * batch / shape.rows, 10, 150)
             sized = self.filled(
                 hidden=(64, 64),
                 activation="silu",
                 batch_size=batch,
-                epochs=_clamp(2500 * batch / shape.rows, 10, 150),
-                learning_rate=0.015,
+                epochs=epochs,
+                learning_rate=round(0.015 * min(1, 2500 * batch / shape.rows / epochs) ** 0.5, 5),
                 weight_decay=0.02,
                 dropout=0.1 if shape.classify else 0.0,
                 embedding=0,

@@ -64,6 +64,10 @@ def _plain(network: Network) -> Pipeline:
     return Pipeline(reducer=NoReducer(), network=network)
 
 
+def _unreduced(*networks: Network) -> Iterator[Pipeline]:
+    return map(_plain, networks)
+
+
 def _pca(sizer: Sizer, count: int, network: Network, preprocess: Preprocess = ()) -> Pipeline:
     reducer = PCA(components=min(count, dimensions(sizer)[0]))
     return Pipeline(preprocess=preprocess, reducer=reducer, network=network)
@@ -75,7 +79,7 @@ def _tiny(units: int) -> BPNN:
 
 def _general(sizer: Sizer) -> Iterator[Pipeline]:
     regression = not sizer.problem.classes
-    yield from map(_plain, (DEEP, CURVED, RBF()))
+    yield from _unreduced(DEEP, CURVED, RBF())
     yield _pca(sizer, sizer.elbow, RBF(width=3))
     yield _plain(WIDE)
     if sizer.elbow <= sizer.width / 2:
@@ -84,7 +88,7 @@ def _general(sizer: Sizer) -> Iterator[Pipeline]:
     if regression:
         yield _plain(_tiny(8)) if sizer.width <= 40 else _pca(sizer, 20, _tiny(8))
     yield _pca(sizer, 10, RBF(width=1.5, covariance="full"))
-    yield from map(_plain, (STEPPED, Linear(ridge=30), RBF(width=4), KERNEL, BPNN()))
+    yield from _unreduced(STEPPED, Linear(ridge=30), RBF(width=4), KERNEL, BPNN())
     if sizer.problem.y.shape[1] <= 3:
         yield _plain(_tiny(3)) if sizer.width <= 70 else _pca(sizer, 32, _tiny(3))
     if regression and _is_skewed(sizer.problem):
@@ -95,7 +99,8 @@ def _general(sizer: Sizer) -> Iterator[Pipeline]:
 
 def _reduced(sizer: Sizer, counts: list[int]) -> Iterator[Pipeline]:
     smooth = BPNN(hidden=(32,), weight_decay=0.2) if sizer.problem.classes else _tiny(4)
-    for count, network in product(counts, (Linear(), smooth, RBF(width=3))):
+    networks: list[Network] = [Linear(), smooth, RBF(width=3)]
+    for count, network in product(counts, networks):
         yield _pca(sizer, count, network)
 
 

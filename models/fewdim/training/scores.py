@@ -108,7 +108,7 @@ def _importance(assembly: Assembly, model: Model) -> list[Plain]:
     # One fold's members rank the columns as all of them would, at a fraction of the cost.
     lean = replace(model, members=assembly.members(folds=1))
 
-    def loss(features: Floats) -> float:
-        return float(row_losses(problem, rows, lean.outputs(lean.encoder(features))).mean())
+    def loss(features: Floats) -> Floats:
+        return row_losses(problem, rows, lean.outputs(lean.encoder(features)))
 
     return importance(loss, problem.features[rows], problem.window.sources, problem.inputs)

@@ -74,16 +74,20 @@ def _locate(value: float, pieces: int) -> tuple[int, float]:
 
 
 @kernel
+def _scale_back(scales: Floats, weights: Floats, slopes: Floats, gradient: Floats) -> None:
+    """Only a scale's product with its weights matters, so its gradient follows from theirs."""
+    for j in range(len(weights)):
+        total = ZERO
+        for k in range(weights.shape[1]):
+            total += weights[j, k] * slopes[j, k]
+        gradient[j] = total * scales[j] / (scales[j] * scales[j] + f32(1e-20))
+
+
+@kernel
 def _embed_back(
     net: Net, gradient: Floats, knots: Floats, x: Floats, rows: Ints, errors: Floats
 ) -> None:
     gradient[: net.starts[0]] = ZERO
-    if not net.pieces:
-        for i in range(len(rows)):
-            row, error = x[rows[i]], errors[i]
-            for j in range(len(row)):
-                gradient[j] += error[j] * row[j]
-        return
     inputs, _, curves = knots.shape
     knots[:] = ZERO
     for i in range(len(rows)):
@@ -214,8 +218,12 @@ def backward(
         for i in range(count):
             for j in range(after):
                 bias[j] += errors[i, j]
+        weights = _matrix(parameters, start, before, after)
+        if not layer and not net.pieces:
+            _scale_back(parameters, weights, _matrix(gradient, start, before, after), gradient)
+            return
         earlier = _matrix(scratch.errors[layer], 0, count, before)
-        np.dot(errors, _matrix(parameters, start, before, after).T, earlier)
+        np.dot(errors, weights.T, earlier)
         if layer:
             flat, slopes = scratch.errors[layer], scratch.slopes[layer]
             for i in range(count * before):
