@@ -45,4 +45,9 @@ def publish(database: Database, job: Order, done: Finished, file: str | None) ->
 def _with_requests(job: Order, sweep: dict[str, Any]) -> dict[str, Any]:
     """Make each cell's spec a whole body for POST /fits."""
     identity = {"name": job.model, "dataset": job.dataset}
-    return sweep | {"cells": [cell | {"spec": identity | cell["spec"]} for cell in sweep["cells"]]}
+
+    def whole(cell: dict[str, Any]) -> dict[str, Any]:
+        return cell | {"spec": identity | cell["spec"]}
+
+    named = {key: whole(sweep[key]) for key in ("best", "fewest") if sweep[key]}
+    return sweep | named | {"cells": list(map(whole, sweep["cells"]))}
