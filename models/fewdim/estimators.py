@@ -166,6 +166,7 @@ class _RBF(_Network):
     covariance: str | None = None
     width: float | None = None
     experts: str | None = None
+    refinements: int | None = None
     solver: str | None = None
     ridge: float | str | None = None
     epochs: int | None = None

@@ -110,6 +110,13 @@ def test_local_experts_fit_a_smooth_surface(covariance):
     assert rbf.score(x[1000:], y[1000:]) > 0.995
 
 
+def test_em_moves_the_fields_to_a_kink():
+    x = np.random.default_rng(0).uniform(-1, 1, (1000, 2)) * [1, 1.2]
+    y = np.abs(x[:, 0] + 0.3 * x[:, 1])
+    plain, refined = (RBFRegressor(units=3, width=1, refinements=n).fit(x, y) for n in (0, 10))
+    assert 1 - refined.score(x, y) < (1 - plain.score(x, y)) / 1.5
+
+
 def test_the_online_rbf_curve_falls_toward_the_direct_solution():
     x = np.random.default_rng(0).uniform(-1, 1, (600, 2))
     y = np.sin(2 * x[:, 0]) * x[:, 1]
@@ -124,8 +131,7 @@ def test_rpccl_finds_a_planted_number_of_clusters(clusters, seed):
     planted = 8 * np.column_stack([np.cos(angles), np.sin(angles)])
     x, _ = make_blobs(900, centers=planted, cluster_std=0.6, random_state=seed)
     spec = RBF(units=10, centres="rpccl", covariance="full")
-    _, centres = fields.place_units(spec, x, np.random.default_rng(seed))
-    assert len(centres) == clusters
+    assert fields.cluster(spec, x, np.random.default_rng(seed)).shape[1] == clusters
 
 
 @pytest.mark.parametrize("shape", [(60, 8), (20, 50)])

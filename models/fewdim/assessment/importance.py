@@ -14,7 +14,7 @@ MAX_SHUFFLES = 100
 def importance(
     loss: Callable[[Floats], Floats], features: Floats, sources: Ints, inputs: list[Column]
 ) -> list[Plain]:
-    """How much the rows' `loss` rises when a column, with all its lags, is shuffled. Largest first."""
+    """How much the rows' `loss` rises when a column and its lags are shuffled. Largest first."""
     order = np.roll(np.arange(len(features)), len(features) // 2)
     base, shuffled = loss(features), features.copy()
     rises, doubts = np.zeros((2, len(inputs)))

@@ -5,31 +5,59 @@ import warnings
 import numpy as np
 from scipy.cluster.vq import kmeans2, vq
 
-from fewdim.arrays import Floats
-from fewdim.inference.operations import Mixture
+from fewdim.arrays import Floats, Ints
+from fewdim.inference.operations import Mixture, softmax
 from fewdim.networks.kernels.rbf import compete
 from fewdim.spec import RBF
 
 # More rows than this barely move a centre.
 ROWS_PER_UNIT = 200
-RPCCL_STEPS = 200_000
-RPCCL_RATE = 0.002
+MAX_ROWS = 20_000
+RPCCL_STEPS = 100_000
+RPCCL_RATE = 0.02
 
 
-def place_units(spec: RBF, x: Floats, rng: np.random.Generator) -> tuple[Mixture, Floats]:
-    """Gates with no experts yet, and their centres."""
+def sample_rows(spec: RBF, rows: int, rng: np.random.Generator) -> Ints:
+    return rng.permutation(rows)[: np.clip(ROWS_PER_UNIT * (spec.units or 1), 2000, MAX_ROWS)]
+
+
+def cluster(spec: RBF, x: Floats, rng: np.random.Generator) -> Floats:
+    """(rows, units): a 1 for each row's nearest centre."""
     units = min(spec.units or 1, len(x))
-    x = x[rng.permutation(len(x))[: max(2000, ROWS_PER_UNIT * units)]]
     centres = _rpccl(x, units, rng) if spec.centres == "rpccl" else _kmeans(x, units, rng)
-    used, nearest = np.unique(vq(x, centres)[0], return_inverse=True)
-    centres = centres[used]
-    offsets = x - centres[nearest]
+    return np.asarray(np.eye(len(centres))[vq(x, centres)[0]])
+
+
+def fit_fields(spec: RBF, x: Floats, shares: Floats, width: float) -> tuple[Mixture, Floats]:
+    """Gates with no experts yet, and their centres, from each unit's share of each row."""
+    shares = shares[:, shares.sum(axis=0) > 0.01]
+    counts, inputs = shares.sum(axis=0)[:, None], x.shape[1]
+    centres = shares.T @ x / counts
+    scatter = np.maximum(shares.T @ x**2 - counts * centres**2, 0)
     # Every field is shrunk toward this sphere, since a cluster may be tiny or flat.
-    sphere = max(float((offsets**2).mean()), 0.01 * float(x.var(axis=0).mean()), 1e-30)
-    covariances = np.array(
-        [_covariance(spec, offsets[nearest == unit], sphere) for unit in range(len(centres))]
-    )
-    return gates(centres, covariances * spec.width**2), centres
+    sphere = max(scatter.sum() / x.size, 0.01 * x.var(axis=0).mean(), 1e-30)
+    prior = 2.0 * inputs + 2
+    if spec.covariance == "full":
+        offsets = ((x - centre, share) for centre, share in zip(centres, shares.T, strict=True))
+        scatter = np.array([(offset.T * share) @ offset for offset, share in offsets])
+        covariances = (scatter + prior * sphere * np.eye(inputs)) / (counts[:, None] + prior)
+    elif spec.covariance == "diagonal":
+        covariances = (scatter + prior * sphere) / (counts + prior)
+    else:
+        # One size for all: unequal spheres without a normaliser let the widest take every row.
+        covariances = np.full_like(centres, sphere)
+    return gates(centres, covariances * width**2), centres
+
+
+def responsibilities(mixture: Mixture, x: Floats, y: Floats) -> Floats:
+    """The E step: a unit's share of a row grows with how well its expert predicts that row."""
+    shares = mixture.gates(x)
+    experts = np.broadcast_to(mixture.levels, (len(x), *mixture.levels.shape))
+    if mixture.slopes.size:
+        experts = experts + (x @ mixture.slopes).reshape(experts.shape)
+    misses = ((experts - y[:, None]) ** 2).sum(axis=2)
+    noise = (shares * misses).sum() / y.size + 1e-30
+    return softmax(np.log(shares + 1e-300) - misses / (2 * noise))
 
 
 def gates(centres: Floats, covariances: Floats) -> Mixture:
@@ -44,18 +72,6 @@ def gates(centres: Floats, covariances: Floats) -> Mixture:
     offset = -0.5 * (linear * centres).sum(axis=1)[None]
     empty = np.empty((0, 0))
     return Mixture(offset, np.ascontiguousarray(linear.T), quadratic, full, empty, empty)
-
-
-def _covariance(spec: RBF, offsets: Floats, sphere: float) -> Floats:
-    rows, inputs = offsets.shape
-    if spec.covariance == "spherical":
-        # One size for all: unequal spheres without a normaliser let the widest take every row.
-        return np.full(inputs, sphere)
-    prior = 2.0 * inputs + 2
-    if spec.covariance == "diagonal":
-        variances: Floats = ((offsets**2).sum(axis=0) + prior * sphere) / (rows + prior)
-        return variances
-    return np.asarray((offsets.T @ offsets + prior * sphere * np.eye(inputs)) / (rows + prior))
 
 
 def _kmeans(x: Floats, units: int, rng: np.random.Generator) -> Floats:

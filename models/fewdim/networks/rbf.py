@@ -7,9 +7,8 @@ import numpy as np
 
 from fewdim.arrays import Floats
 from fewdim.inference.operations import Mixture, Scale
-from fewdim.networks import ridge
+from fewdim.networks import fields, ridge
 from fewdim.networks.base import Examples, Trained, has_settled, to_probabilities
-from fewdim.networks.fields import place_units
 from fewdim.networks.kernels.rbf import learn_experts
 from fewdim.spec import RBF
 from fewdim.spec.networks import Shape
@@ -23,12 +22,19 @@ def train(spec: RBF, examples: Examples, check: Examples | None, seed: int) -> T
     centre = examples.inputs.mean(axis=0)
     scale = Scale.standardising(centre, np.full_like(centre, spread))
     scaled = examples.through(scale)
-    layer = _Layer(spec, *place_units(spec, scaled.inputs, np.random.default_rng(seed)))
+    rng = np.random.default_rng(seed)
+    sample = scaled.take(fields.sample_rows(spec, len(scaled), rng))
+    shares = fields.cluster(spec, sample.inputs, rng)
+    # EM moves the fields to where one linear expert suffices. It works on their true widths.
+    for _ in range(spec.refinements or 0):
+        layer = _Layer(spec, *fields.fit_fields(spec, sample.inputs, shares, 1.0))
+        mixture = layer.mixture(layer.solve(sample)[0])
+        shares = fields.responsibilities(mixture, sample.inputs, sample.targets)
+    layer = _Layer(spec, *fields.fit_fields(spec, sample.inputs, shares, spec.width))
     details: dict[str, float] = {"units": len(layer.centres)}
     history: dict[str, list[float]] = {}
     if spec.solver == "direct":
-        blocks = layer.weighted_blocks(scaled)
-        weights, details["ridge"] = ridge.solve_tall(blocks, len(scaled), spec.ridge)
+        weights, details["ridge"] = layer.solve(scaled)
     else:
         weights, history = _learn_online(layer, scaled, check and check.through(scale))
     shape = Shape(len(examples), len(centre), weights.shape[1], examples.classify)
@@ -56,7 +62,10 @@ class _Layer:
         terms *= self.gates.gates(x)[:, :, None]
         return terms.reshape(len(x), -1)
 
-    def weighted_blocks(self, examples: Examples) -> Iterator[tuple[Floats, Floats]]:
+    def solve(self, examples: Examples) -> tuple[Floats, float]:
+        return ridge.solve_tall(self._weighted_blocks(examples), len(examples), self.spec.ridge)
+
+    def _weighted_blocks(self, examples: Examples) -> Iterator[tuple[Floats, Floats]]:
         for block in _blocks(examples):
             root = np.sqrt(block.weights)[:, None]
             design = self.design(block.inputs)

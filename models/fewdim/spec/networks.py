@@ -62,6 +62,7 @@ class RBF(Method):
     covariance: Literal["full", "diagonal", "spherical"] | None = None
     width: float = Field(default=2.0, gt=0, le=100, description="Widens every receptive field.")
     experts: Literal["linear", "constant"] | None = None
+    refinements: int | None = Field(default=None, ge=0, le=100, description="Steps of EM.")
     solver: Literal["direct", "online"] = "direct"
     ridge: Annotated[float, Field(gt=0)] | Literal["auto"] = "auto"
     epochs: int = Field(default=20, ge=1, le=100_000, description="Of the online solver.")
@@ -74,6 +75,7 @@ class RBF(Method):
             experts="linear" if linear else "constant",
             units=_clamp(unknowns / (shape.inputs + 1 if linear else 1), 2, 400),
             covariance="full" if shape.inputs <= 6 else "spherical",
+            refinements=4 if linear and self.solver == "direct" and self.centres == "kmeans" else 0,
         )
         remedy = "Use fewer units, or fewer components."
         if self.solver == "direct":

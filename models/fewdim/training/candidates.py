@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import product
 
 from fewdim.errors import InputError
-from fewdim.spec import PCA, RBF, FitSpec, Linear, NoReducer, Pipeline, Reducer
-from fewdim.training.portfolio import dimensions, portfolio
+from fewdim.spec import PCA, FitSpec, Linear, NoReducer, Pipeline, Reducer
+from fewdim.training.portfolio import SMOOTH, dimensions, portfolio
 from fewdim.training.sizing import Sizer
 
 
@@ -63,7 +63,7 @@ def _respecting(spec: FitSpec, sizer: Sizer) -> Iterator[Pipeline]:
         pipelines = [ladder[0], *variants, *ladder[1:], *others]
     elif spec.reducer and _lacks_dimension(spec.reducer):
         # The dimension is the question, so every one gets a cheap trial before anything else.
-        cheap = product(dimensions(sizer), (Linear(), RBF(width=3)))
+        cheap = product(dimensions(sizer), (Linear(), SMOOTH))
         pipelines[2:2] = [Pipeline(reducer=PCA(components=k), network=net) for k, net in cheap]
     for pipeline in pipelines:
         reducer = _reducer(spec.reducer, pipeline.reducer, sizer)

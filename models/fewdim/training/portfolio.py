@@ -34,6 +34,7 @@ WIDE = BPNN(hidden=(128, 128), activation="relu", learning_rate=0.01, weight_dec
 DEEP = BPNN(hidden=(48, 48, 48), learning_rate=0.04, dropout=0.05)
 CURVED = BPNN(embedding=1, weight_decay=0.1)
 STEPPED = BPNN(embedding=2, activation="relu")
+SMOOTH = RBF(width=3, refinements=0)
 KERNEL = RBF(experts="constant", covariance="spherical", width=4)
 
 
@@ -80,15 +81,15 @@ def _tiny(units: int) -> BPNN:
 def _general(sizer: Sizer) -> Iterator[Pipeline]:
     regression = not sizer.problem.classes
     yield from _unreduced(DEEP, CURVED, RBF())
-    yield _pca(sizer, sizer.elbow, RBF(width=3))
+    yield _pca(sizer, sizer.elbow, SMOOTH)
     yield _plain(WIDE)
     if sizer.elbow <= sizer.width / 2:
         yield _pca(sizer, sizer.elbow, _tiny(8) if regression else BPNN(weight_decay=0.2))
     yield _pca(sizer, 32, BPNN())
     if regression:
         yield _plain(_tiny(8)) if sizer.width <= 40 else _pca(sizer, 20, _tiny(8))
-    yield _pca(sizer, 10, RBF(width=1.5, covariance="full"))
-    yield from _unreduced(STEPPED, Linear(ridge=30), RBF(width=4), KERNEL, BPNN())
+    yield _pca(sizer, 10, RBF(width=1.5, covariance="full", refinements=0))
+    yield from _unreduced(STEPPED, Linear(ridge=30), RBF(width=4, refinements=0), KERNEL, BPNN())
     if sizer.problem.y.shape[1] <= 3:
         yield _plain(_tiny(3)) if sizer.width <= 70 else _pca(sizer, 32, _tiny(3))
     if regression and _is_skewed(sizer.problem):
@@ -98,8 +99,8 @@ def _general(sizer: Sizer) -> Iterator[Pipeline]:
 
 
 def _reduced(sizer: Sizer, counts: list[int]) -> Iterator[Pipeline]:
-    smooth = BPNN(hidden=(32,), weight_decay=0.2) if sizer.problem.classes else _tiny(4)
-    networks: list[Network] = [Linear(), smooth, RBF(width=3)]
+    small = BPNN(hidden=(32,), weight_decay=0.2) if sizer.problem.classes else _tiny(4)
+    networks: list[Network] = [Linear(), small, SMOOTH]
     for count, network in product(counts, networks):
         yield _pca(sizer, count, network)
 

@@ -81,7 +81,8 @@ class Sizer:
             unknowns = network.unknowns(shape)
             passes = network.epochs if network.solver == "online" else 1
             seconds += 0.005 + passes * 1e-8 * rows * unknowns
-            return seconds + 3e-11 * unknowns**2 * (rows + 10 * unknowns)
+            solves = 1 + (network.refinements or 0)
+            return seconds + solves * 4e-11 * unknowns**2 * (rows + 15 * unknowns)
         if isinstance(network, ENN):
             children = network.generations * network.population
             return seconds + children * (1e-6 + 6e-11 * min(rows, MAX_ROWS) * (size + 100))
