@@ -13,7 +13,8 @@ from sklearn.preprocessing import StandardScaler
 
 table, folder = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1), Path(sys.argv[2])
 x, y = table[:, :-1], table[:, -1]
-model = make_pipeline(StandardScaler(), PCA(10), MLPRegressor((32,), random_state=0)).fit(x, y)
+network = MLPRegressor(hidden_layer_sizes=[32], random_state=0)
+model = make_pipeline(StandardScaler(), PCA(10), network).fit(x, y)
 if sys.argv[3] == "onnx":
     from skl2onnx import to_onnx
 

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from fewdim.errors import InputError
 from fewdim.inference.predictor import Predictor
+from fewdim.tables.answers import after_kept, answer_table
 from fewdim.tables.names import locate
 from fewdim.tables.schema import Cells, RowWarning
 from fewdim.tables.table import read_batches
@@ -60,7 +60,9 @@ def score_file(
             window = np.concatenate([earlier, cells.values])
             answers = _answers(predictor, Cells(window), level).slice(len(earlier))
             earlier = window[max(0, len(window) - predictor.history) :]
-            table = _after_kept(batch.data, keep, answers)
+            # Kept columns stay as they were uploaded.
+            kept = batch.data.select(locate(list(dict.fromkeys(keep)), batch.data.column_names))
+            table = after_kept(kept, answers)
 
             room = _SHOWN_WARNINGS - len(warnings)
             warnings.extend(w | {"row": w["row"] + start} for w in cells.warnings[:room])
@@ -88,36 +90,7 @@ def write_records(
 
 
 def _answers(predictor: Predictor, cells: Cells, level: float | None) -> pa.Table:
-    """One flat column for each number in an answer; for a model with no target, its components."""
-    if not predictor.targets:
-        found = np.array(predictor.transform(cells)["components"][predictor.history :], ndmin=2)
-        lacking = np.full((len(cells.values) - len(found), found.shape[1]), np.nan)
-        components = np.concatenate([lacking, found]).T
-        return _table({f"component_{n}": values for n, values in enumerate(components, 1)})
-    columns: dict[str, NDArray[Any]] = {}
-    answer, rows = predictor.answer(cells, level), len(cells.values)
-    names = [column.name for column in predictor.targets]
-    for place, suffix in enumerate([f"_{name}" for name in names] if len(names) > 1 else [""]):
-        columns[f"prediction{suffix}"] = answer["predictions"].reshape(rows, -1)[:, place]
-        if "intervals" in answer:
-            bounds = answer["intervals"].reshape(rows, -1, 2)[:, place]
-            columns[f"low{suffix}"], columns[f"high{suffix}"] = bounds.T
-    for place, label in enumerate(answer.get("classes", ())):
-        columns[f"probability_{label}"] = answer["probabilities"][:, place]
-    return _table(columns | {"unusual": answer["unusual"]})
-
-
-def _table(columns: dict[str, NDArray[Any]]) -> pa.Table:
-    """NaN, which marks a row that lacks history, becomes null."""
-    return pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
-
-
-def _after_kept(data: pa.Table, keep: Sequence[str], answers: pa.Table) -> pa.Table:
-    """Kept columns stay as they were uploaded, and an answer's name gives way to theirs."""
-    kept = data.select(locate(list(dict.fromkeys(keep)), data.column_names))
-    names = kept.column_names
-    for name in answers.column_names:
-        while name in names:
-            name += "_"
-        names.append(name)
-    return pa.table([*kept.columns, *answers.columns], names=names)
+    """For a model with no target, its components."""
+    return answer_table(
+        predictor.answer(cells, level) if predictor.targets else predictor.transform(cells)
+    )

@@ -51,8 +51,10 @@ class Intervals:
     offset: Floats  # what recalibration adds to every prediction
 
     def spread(self, predictions: Floats) -> Floats:
-        curves = zip(predictions.T, self.knots.T, self.spreads.T, strict=True)
-        return np.array([np.interp(*curve) for curve in curves]).T
+        spread = np.empty_like(predictions)
+        for k in range(predictions.shape[1]):
+            spread[:, k] = np.interp(predictions[:, k], self.knots[:, k], self.spreads[:, k])
+        return spread
 
     def quantile(self, level: float) -> Floats:
         if not 0 < level < 1:
@@ -86,18 +88,17 @@ class Monitor:
 
     @cached_property
     def _shares(self) -> Floats:
-        """From the squares of a row and its components to both statistics over their limits."""
-        columns, kept = self.axes.shape
-        inside = np.concatenate([np.zeros(columns), 1 / self.variances])
-        outside = np.concatenate([np.ones(columns), -np.ones(kept)])
-        return np.column_stack([inside, outside]) / self.limits
+        """From the squared components to their part in each statistic, over its limit."""
+        return np.column_stack([1 / self.variances, -np.ones_like(self.variances)]) / self.limits
 
     def excess(self, encoded: Floats) -> Floats:
         """(rows, 2): T2 and the residual, each as a multiple of its limit."""
         x = self.scale(encoded[:, : len(self.axes)])
-        both = np.concatenate([x, x @ self.axes], axis=1)
-        both *= both
-        return both @ self._shares
+        components = x @ self.axes
+        components *= components
+        excess = components @ self._shares
+        excess[:, 1] += np.vecdot(x, x) / self.limits[1]
+        return excess
 
     def __call__(self, encoded: Floats) -> Flags:
         excess = in_blocks(self.excess, encoded)

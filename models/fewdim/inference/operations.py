@@ -28,6 +28,14 @@ def _sigmoid(x: Floats) -> Floats:
     return 1.0 / (1.0 + np.exp(np.minimum(-x, 700.0)))
 
 
+def _clip(x: Floats) -> Floats:
+    """Nearly the identity around 0, and never beyond CLIP."""
+    y = x * x
+    y *= CLIP**-2
+    y += 1.0
+    return np.divide(x, np.sqrt(y, out=y), out=y)
+
+
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "relu": lambda x: np.maximum(x, 0.0),
     "silu": lambda x: x * _sigmoid(x),
@@ -36,8 +44,7 @@ ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "softmax": softmax,
     "normalise": _normalise,
     "expm1": lambda x: np.expm1(np.minimum(x, 300.0)),
-    # Nearly the identity around 0, and never beyond CLIP.
-    "clip": lambda x: x / np.sqrt(1.0 + x * x * CLIP**-2),
+    "clip": _clip,
 }
 
 

@@ -41,6 +41,10 @@ class Linear(Settings):
     type: Literal["linear"] = "linear"
     ridge: Annotated[float, Field(gt=0)] | Literal["auto"] = "auto"
 
+    @property
+    def name(self) -> str:
+        return "linear" if self.ridge == "auto" else f"linear ridge {self.ridge:g}"
+
     def sized(self, shape: Shape) -> Self:
         return self
 
@@ -67,6 +71,11 @@ class RBF(Method):
     ridge: Annotated[float, Field(gt=0)] | Literal["auto"] = "auto"
     epochs: int = Field(default=20, ge=1, le=100_000, description="Of the online solver.")
     learning_rate: float = Field(default=1e-4, gt=0, description="Of the online solver.")
+
+    @property
+    def name(self) -> str:
+        width = f" width {self.width:g}" * (self.width != 2 and self.preset != "paper")
+        return f"rbf {self.units or ''}".strip() + width
 
     def sized(self, shape: Shape) -> Self:
         linear = self.experts == "linear" or (self.experts is None and shape.inputs <= 100)
@@ -119,6 +128,17 @@ class BPNN(Method):
             if getattr(self, name) is not None:
                 raise ValueError(f"{name} is a setting of the adam solver, not of {self.solver}")
         return self
+
+    @property
+    def name(self) -> str:
+        kind = {"adam": "relu" * (self.activation == "relu")}.get(self.solver, self.solver)
+        words = [
+            "bpnn",
+            "x".join(map(str, self.hidden or ())),
+            kind,
+            "embedded" * bool(self.embedding),
+        ]
+        return " ".join(filter(None, words))
 
     def sized(self, shape: Shape) -> Self:
         if self.solver == "online":
@@ -186,6 +206,10 @@ class ENN(Method):
     )
     link_price: float = Field(default=0.1, ge=0, description="In units of one row's loss.")
     weight_price: float = Field(default=0.05, ge=0, description="The same, per squared weight.")
+
+    @property
+    def name(self) -> str:
+        return f"enn {self.hidden[0]}" if self.hidden else "enn"
 
     def sized(self, shape: Shape) -> Self:
         if not shape.classify and self.fitness not in (None, "squared_error", "absolute_error"):

@@ -60,13 +60,7 @@ class Pipeline(Settings):
         steps: list[str] = [step.name for step in self.preprocess]
         if reducer.type != "none":
             steps.append(f"{reducer.type} {reducer.components}")
-        sizes = (network.units,) if network.type == "rbf" else getattr(network, "hidden", None)
-        kind: str = network.type
-        if network.type == "bpnn":
-            kind += " bayesian" * (network.solver == "bayesian") + " embedded" * bool(
-                network.embedding
-            )
-        steps.append(f"{kind} {'x'.join(map(str, sizes or ()))}".strip())
+        steps.append(network.name)
         return " + ".join(steps + ["log1p"] * (self.target_transform == "log1p"))
 
 

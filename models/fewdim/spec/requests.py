@@ -82,7 +82,7 @@ class FitSpec(TableSpec):
         if not self.targets and (
             self.network or self.reducer is None or self.reducer.type == "none"
         ):
-            raise ValueError("name a target, or give only a pca or ica reducer to just transform")
+            raise ValueError("Name a target. To only transform, give a pca or ica reducer alone.")
         if self.blend and (self.reducer is None or self.network is None):
             raise ValueError("a blend needs the main reducer and network as well")
         if sum(pipeline.weight for pipeline in self.blend) >= 1:

@@ -83,7 +83,8 @@ class Body:
         if options is not NO_OPTIONS and options != NO_OPTIONS:
             return cls(content, "file", options, limits)
         if media_type == JSON or _STARTS_AS_JSON.match(content):
-            is_lines = _JSON_LINES.search(content, 0, _SNIFFED_BYTES) or media_type in _LINES
+            has_lines = b"\n" in content and _JSON_LINES.search(content, 0, _SNIFFED_BYTES)
+            is_lines = has_lines or media_type in _LINES
             return cls(content, "file" if is_lines else "json", options, limits)
         return cls(content, "arrow" if media_type == ARROW else "file", options, limits)
 

@@ -122,7 +122,7 @@ def _answer(
                 raise InputError("--keep needs a file. For a data set, POST /scorings has `keep`.")
             answers = client.answers(route, model, found, level=level, read=read_of(read))
     if keep:
-        answers.table = results.after_kept(source, read_of(read), keep, answers.table)
+        answers.table = results.with_kept(source, read_of(read), keep, answers.table)
     results.deliver(answers, output, as_json)
 
 

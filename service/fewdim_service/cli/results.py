@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 
 from fewdim.errors import InputError
+from fewdim.tables.answers import after_kept
 from fewdim.tables.names import locate
 from fewdim.tables.writer import write_batches
 from fewdim_service.cli.printing import remark, show_json, show_table
@@ -30,19 +31,15 @@ def check_output(output: Path | None, data: str) -> None:
         raise InputError(f"The output would replace the rows in {data}. Choose another name.")
 
 
-def after_kept(source: Path | bytes, read: Read, keep: list[str], answers: pa.Table) -> pa.Table:
-    """Kept columns stay as they were written, and an answer's name gives way to theirs."""
+def with_kept(source: Path | bytes, read: Read, keep: list[str], answers: pa.Table) -> pa.Table:
+    """Kept columns stay as they were written."""
     from fewdim.tables.reader import read_table
 
     data = read_table(source, read_options(read)).data
     if len(data) != len(answers):
         raise InputError("The file's header is unclear, so --keep needs --read header=ROW.")
-    table = data.select(locate(list(dict.fromkeys(keep)), data.column_names, "The file"))
-    for name, column in zip(answers.column_names, answers.columns, strict=True):
-        while name in table.column_names:
-            name += "_"
-        table = table.append_column(name, column)
-    return table
+    kept = data.select(locate(list(dict.fromkeys(keep)), data.column_names, "The file"))
+    return after_kept(kept, answers)
 
 
 def deliver(answers: Answers, output: Path | None, as_json: bool) -> None:

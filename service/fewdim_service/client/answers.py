@@ -1,13 +1,13 @@
 """A model's answers as one flat table, and asking for them in parts that a server will take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 import pyarrow as pa
 from httpx import codes
 
+from fewdim.tables.answers import answer_table
 from fewdim.tables.rows import MAX_WARNINGS
 from fewdim.tables.schema import RowWarning
 from fewdim_service.client.errors import ApiError
@@ -27,23 +27,7 @@ class Answers:
 
     @classmethod
     def of(cls, reply: Reply) -> Self:
-        """From a predict's or a transform's JSON, with the columns of a scoring's result."""
-        if "components" in reply:
-            width = len(next(filter(None, reply["components"]), ()))
-            columns = _split(reply["components"], [f"component_{n + 1}" for n in range(width)])
-            return cls(reply["model"], pa.table(columns), reply["warnings"])
-        if "classes" in reply:
-            names = [f"probability_{label}" for label in reply["classes"]]
-            columns = {"prediction": pa.array(reply["predictions"])}
-            columns |= _split(reply["probabilities"], names)
-        else:
-            ends = [f"_{target}" for target in reply.get("targets", ())] or [""]
-            found = _split(reply["predictions"], [f"prediction{end}" for end in ends])
-            found |= _split(reply["intervals"], [b + end for end in ends for b in ("low", "high")])
-            names = [part + end for end in ends for part in ("prediction", "low", "high")]
-            columns = {name: found[name] for name in names}
-        columns["unusual"] = pa.array(list(map(bool, reply["unusual"])), pa.bool_())
-        return cls(reply["model"], pa.table(columns), reply["warnings"])
+        return cls(reply["model"], answer_table(reply), reply["warnings"])
 
 
 def in_parts(ask: Callable[[str, pa.Table], Reply], ref: str, rows: pa.Table) -> Reply:
@@ -80,14 +64,3 @@ def _add_warnings(known: list[RowWarning], more: list[RowWarning], start: int) -
         warning["row"] += start
         if len(known) < MAX_WARNINGS and warning not in overlapping:
             known.append(warning)
-
-
-def _split(rows: list[Any], names: Sequence[str]) -> dict[str, pa.Array]:
-    """A column for each number in a row. The first rows may be None, for lack of history."""
-    lacking = rows.count(None)
-    matrix = np.full((len(rows), len(names)), np.nan)
-    matrix[lacking:] = np.reshape(rows[lacking:], matrix[lacking:].shape)
-    return {
-        name: pa.array(values, mask=np.isnan(values))
-        for name, values in zip(names, matrix.T, strict=True)
-    }
