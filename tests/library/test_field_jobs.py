@@ -8,7 +8,9 @@ from scipy.signal import savgol_filter
 import fewdim
 from fewdim.assessment.evaluation import evaluate
 from fewdim.assessment.recalibration import recalibrate
+from fewdim.errors import InputError
 from fewdim.spec import SNV, SavitzkyGolay
+from fewdim.tables.reader import read_cells
 from fewdim.tables.rows import RowReader
 from fewdim.tables.schema import Column
 from fewdim.training.front import preprocess_step
@@ -109,3 +111,43 @@ def test_time_blocks_show_where_a_model_went_wrong():
     *sound, last = evaluate(model, RowReader(model.labelled).read(fresh))["blocks"]
     assert (last["first_row"], last["unusual_rate"]) == (360, 1)
     assert last["rmse"] > 2 * max(block["rmse"] for block in sound)
+
+
+def test_a_soft_sensor_is_evaluated_from_a_file_as_from_a_frame(plant, soft_sensor):
+    from_file = read_cells(plant.to_csv(index=False).encode(), soft_sensor.labelled)
+    from_frame = RowReader(soft_sensor.labelled).read(plant)
+    assert evaluate(soft_sensor, from_file) == evaluate(soft_sensor, from_frame)
+
+
+def test_the_last_known_value_bridges_gaps_and_serves_classes_too(plant):
+    gappy = plant.assign(y=plant.y.mask(plant.index % 5 == 0))
+    baseline = fit(gappy, lags={"y": [1]}).metrics["baseline"]
+    steps = gappy.y.dropna().diff()[-baseline["rows"] :]
+    assert baseline["mse"] == pytest.approx(np.mean(steps**2))
+    modes = plant.assign(y=np.where(plant.index // 20 % 2, "on", "off"))
+    assert fit(modes, lags={"y": [1]}).metrics["baseline"]["accuracy"] == 0.95
+
+
+def test_lags_refuse_a_file_with_the_newest_row_first(plant):
+    with pytest.raises(InputError, match="oldest first"):
+        fit(plant.assign(day=pd.date_range("2020-01-01", periods=400))[::-1], lags={"u1": [1]})
+
+
+def test_no_threshold_is_chosen_on_two_positive_rows():
+    frame = sensors(200).assign(grade="ok")
+    frame.loc[:1, ["s0", "grade"]] = 9.0, "fault"
+    model = fit(frame, "grade", threshold="f1")
+    assert model.predict(frame)["predictions"].count("fault") <= 2
+    assert model.description["threshold"] is None
+
+
+def test_an_amount_is_never_predicted_below_zero():
+    frame = sensors().assign(y=lambda f: np.exp(f.y) * (f.s1 > 0))
+    answer = fit(frame).predict(frame)
+    assert min(answer["predictions"]) == np.min(answer["intervals"]) == 0
+
+
+def test_one_row_sent_three_times_recalibrates_nothing():
+    model = fit(sensors())
+    with pytest.raises(InputError, match="distinct"):
+        recalibrate(model, RowReader(model.labelled).read(sensors(1).loc[[0, 0, 0]]))

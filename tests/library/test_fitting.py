@@ -128,7 +128,7 @@ def test_a_single_row_class_and_missing_targets_fit_with_notes():
     for network in ("linear", *QUICK_NETWORKS):
         model = fit(frame, "grade", network=network)
         assert model.description["classes"] == ["bad", "odd", "ok"]
-        assert "no target: 3 of the rows" in notes(model)
+        assert "lacking 'grade': 3." in notes(model)
         assert "'odd'" in notes(model)
 
 
@@ -179,3 +179,21 @@ def test_labels_come_back_as_they_were_given(labels):
     assert {(label, type(label)) for label in answer["predictions"]} == {
         (label, type(label)) for label in labels
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kept"),
+    [
+        ("area", np.sort(np.random.default_rng(0).choice(np.arange(500, 4000), 120, False)), True),
+        ("price_index", np.random.default_rng(0).integers(1000, 5000, 120), True),
+        ("age", np.random.default_rng(0).integers(20, 80, 120), True),
+        ("switch", np.arange(120) % 2, True),
+        ("heat", 20 + 2.5 * np.arange(120), True),
+        ("number", [*range(60), None, *range(61, 120)], False),
+        ("number", [*range(60), *range(59, 119)], False),
+        ("number", np.repeat(range(60), 2), False),
+        ("number", np.random.default_rng(0).permutation(170)[:120], False),
+    ],
+)
+def test_row_numbers_are_told_from_measurements(name, cells, kept):
+    assert (name in inputs(fit(sensors(120).assign(**{name: cells})))) == kept

@@ -65,7 +65,7 @@ def test_duplicates_and_replicates_do_not_flatter(jitter):
     model = fit(frame, network=MEMORISER)
     assert model.metrics["train"]["r2"] > 0.8
     assert model.metrics["test"]["r2"] < 0.2
-    assert "exactly or nearly: 160." in notes(model)
+    assert "Rows that repeat others" in notes(model)
 
 
 def test_rows_that_coincide_by_chance_are_split_like_any_others():
@@ -151,3 +151,52 @@ def test_a_label_that_the_model_lacks_counts_as_a_miss():
     model, fresh = fit(sensors(), "grade"), sensors(100, seed=1)
     fresh.loc[:49, "grade"] = "scrap"
     assert 0.4 < evaluate(model, RowReader(model.labelled).read(fresh))["accuracy"] <= 0.5
+
+
+@pytest.mark.parametrize(
+    ("samples", "copies", "columns", "jitter"),
+    [(20, 15, 30, 0.01), (8, 3, 50, 0.01), (30, 3, 50, 0.3), (40, 3, 3, 0.01)],
+)
+def test_replicates_are_found_in_any_layout(samples, copies, columns, jitter):
+    frame = noise(samples, columns).loc[np.repeat(range(samples), copies)]
+    frame.iloc[:, :-1] += np.random.default_rng(1).normal(0, jitter, (len(frame), columns))
+    frame["run"] = np.resize(["a", "b", "c"], len(frame))
+    split = plan(frame, target="y").splits[0]
+    assert not set(frame.index[split.train]) & set(frame.index[split.test])
+
+
+def test_tight_classes_are_not_taken_for_replicates():
+    frame = noise(10, 8).loc[np.repeat(range(10), 12)].assign(y=lambda f: "k" + f.index.astype(str))
+    frame.iloc[:, :-1] += np.random.default_rng(1).normal(0, 0.05, (120, 8))
+    assert fit(frame).metrics["test"]["accuracy"] == 1
+
+
+def test_series_are_found_behind_noise_a_rising_target_or_a_shuffle():
+    walk = noise(400, 4).cumsum()
+    among_noise = walk.join(noise(400, 16, seed=1).drop(columns="y").add_prefix("n"))
+    rising = walk.assign(y=np.random.default_rng(2).random(400).cumsum())
+    for frame in (among_noise, rising):
+        assert plan(frame, target="y").splitter.ordered
+    dated = walk.assign(day=pd.date_range("2020-01-01", periods=400)).sample(frac=1, random_state=0)
+    assert sorted(dated.index[plan(dated, target="y").splits[0].test]) == list(range(300, 400))
+
+
+def test_a_factorial_design_and_a_sorted_calibration_are_no_series():
+    design = pd.DataFrame(np.argwhere(np.ones((4, 4, 3, 3)))).add_prefix("x")
+    design["y"] = 5.1 * design.x0 + design.x1 * design.x2
+    amounts = np.sort(np.random.default_rng(0).random(100))
+    calibration = (noise(100, 6) * 0.002).add(amounts, axis=0).assign(y=amounts)
+    for frame in (design, calibration):
+        assert plan(frame, target="y").splitter.validation.type == "holdout"
+
+
+def test_ordered_validation_keeps_copies_on_one_side():
+    assert fit(pd.concat([noise(40, 50)] * 2), validation="ordered").metrics["test"]["r2"] < 0.2
+
+
+def test_one_test_group_gives_a_note_and_no_interval_of_zero_width():
+    frame = sensors(60).assign(batch=np.repeat(["a", "b", "c"], 20))
+    model = fit(frame, validation={"type": "group", "column": "batch"})
+    low, high = model.metrics["test"]["confidence"]["rmse"]
+    assert low < high
+    assert "Too few" in notes(model)

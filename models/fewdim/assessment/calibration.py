@@ -8,6 +8,8 @@ from fewdim.arrays import Flags, Floats
 from fewdim.inference.blocks import Classes, Intervals
 from fewdim.networks.base import Examples, sharpness
 
+# A cut chosen on fewer can land anywhere, even below every row.
+MIN_POSITIVES = 5
 MAX_SCORES = 1999
 ROWS_PER_KNOT = 80
 MAX_KNOTS = 12
@@ -21,7 +23,9 @@ def calibrate_classes(classes: Classes, held: Examples, threshold: float | str |
     classes = replace(classes, sharpness=min(found**trust, 10.0))
     if isinstance(threshold, str):
         chances = classes.calibrate(held.inputs)[:, classes.positive]
-        threshold = best_threshold(chances, held.targets[:, classes.positive] == 1, threshold)
+        actual = held.targets[:, classes.positive] == 1
+        enough = actual.sum() >= MIN_POSITIVES
+        threshold = best_threshold(chances, actual, threshold) if enough else None
     return replace(classes, threshold=threshold)
 
 
@@ -36,6 +40,13 @@ def best_threshold(chances: Floats, actual: Flags, measure: str) -> float:
     below = np.append(chances[1:], 0.0)
     best = np.where(chances > below, scores, -np.inf).argmax()
     return float((chances[best] + below[best]) / 2)
+
+
+def floor_of(actual: Floats) -> Floats:
+    """0 for an amount: a target that is never negative, and crowds toward its low end."""
+    skewed = ((actual - actual.mean(axis=0)) ** 3).mean(axis=0) > 0.5 * actual.std(axis=0) ** 3
+    crowded = skewed | ((actual == 0).mean(axis=0) > 0.01)
+    return np.where((actual.min(axis=0) >= 0) & crowded, 0.0, -np.inf)
 
 
 def fit_intervals(predictions: Floats, actual: Floats, floor: Floats, level: float) -> Intervals:

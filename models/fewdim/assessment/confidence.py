@@ -6,12 +6,18 @@ from fewdim.arrays import Floats, Ints, Plain
 from fewdim.assessment.metrics import Scored
 
 DRAWS = 1000
-MAX_CLUSTERS = 200
+MIN_CLUSTERS, MAX_CLUSTERS = 4, 200
 Z = 1.96
 
 
 def confidence(scored: Scored, groups: Ints) -> Plain:
     """A bootstrap that draws whole groups, since rows that resemble each other err together."""
+    if len(groups) < MIN_CLUSTERS:
+        return dict.fromkeys(
+            ["rmse", "mae", "r2"] if scored.chosen is None else ["accuracy", "log_loss"]
+        )
+    if len(np.unique(groups)) < MIN_CLUSTERS:
+        groups = np.arange(len(groups))  # Too few to draw from. The model's notes say so.
     clusters = np.unique(groups, return_inverse=True)[1] % MAX_CLUSTERS
     count = clusters.max() + 1
     draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), DRAWS)

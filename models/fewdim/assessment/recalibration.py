@@ -23,9 +23,14 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     if old is None:
         raise InputError("Only a regression model can be recalibrated. Fit this one again.")
     before, _ = score_rows(predictor, cells)
+    # A row sent twice is no more evidence, and would vouch for itself.
+    pairs = np.hstack([before.actual, before.outputs])
+    before = before.take(np.unique(pairs, axis=0, return_index=True)[1])
     misses, count = before.actual - before.outputs, len(before.actual)
     if count < MIN_ROWS:
-        raise InputError(f"Recalibration needs {MIN_ROWS} labelled rows or more, not {count}.")
+        raise InputError(
+            f"Recalibration needs {MIN_ROWS} distinct labelled rows or more, not {count}."
+        )
 
     # A mean miss no larger than its own standard error is noise, and would only do harm.
     mean, doubt = misses.mean(axis=0), misses.var(axis=0, ddof=1) / count
@@ -38,7 +43,11 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     needed = np.quantile(scores, share, axis=0) / (old.quantile(old.level) + 1e-300)
     widening = np.maximum(needed, 0.1) ** (count / (count + OLD_WIDTH_ROWS))
     new = replace(
-        old, offset=old.offset + shift, knots=old.knots + shift, spreads=old.spreads * widening
+        old,
+        offset=old.offset + shift,
+        knots=old.knots + shift,
+        spreads=old.spreads * widening,
+        floor=np.where(before.actual.min(axis=0) < 0, -np.inf, old.floor),
     )
 
     model = replace(model, intervals=new)
@@ -47,7 +56,7 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
         "offset": shift.tolist(),
         "widening": widening.tolist(),
         "before": score(model, before),
-        "after": score(model, Scored.of(model, unseen, before.actual)),
+        "after": score(model, Scored.of(model, np.maximum(unseen, new.floor), before.actual)),
     }
     note = f"Recalibrated on {count:,} rows. The test scores are from before any recalibration."
     notes = [each for each in predictor.description["notes"] if not each.startswith("Recalibrated")]

@@ -47,7 +47,7 @@ class Intervals:
     knots: Floats  # predictions, ascending
     spreads: Floats  # the typical size of a residual at each knot
     scores: Floats  # held-out residuals over their spreads, ascending
-    floor: Floats  # 0 for a target that was never negative, else -inf
+    floor: Floats  # 0 for an amount, else -inf
     offset: Floats  # what recalibration adds to every prediction
 
     def spread(self, predictions: Floats) -> Floats:
@@ -70,7 +70,7 @@ class Intervals:
         """(rows, targets, 2): the low and high ends."""
         half = self.spread(predictions) * self.quantile(self.level if level is None else level)
         ends = np.empty((*predictions.shape, 2))
-        np.maximum(predictions - half, np.minimum(self.floor, predictions), out=ends[..., 0])
+        np.maximum(predictions - half, self.floor, out=ends[..., 0])
         np.add(predictions, half, out=ends[..., 1])
         return ends
 

@@ -51,7 +51,9 @@ class Model:
         raw = self.ensemble(encoded)
         if self.classes:
             return self.classes.calibrate(raw)
-        return raw + self.intervals.offset if self.intervals else raw
+        if self.intervals:
+            return np.maximum(raw + self.intervals.offset, self.intervals.floor)
+        return raw
 
     def unusual(self, features: Floats, encoded: Floats) -> Flags:
         assert self.monitor

@@ -38,7 +38,9 @@ def train_network(spec: Network, examples: Examples, check: Examples | None, see
     with np.errstate(all="ignore"):
         trained = TRAINERS[name](spec, examples, check, seed)
         if _diverged(trained, examples):
-            raise FitError(f"The {spec.type} network diverged. Lower its learning_rate.")
+            raise FitError(
+                f"The {spec.type} network diverged. Lower its learning_rate or weight_decay."
+            )
     if scale:
         trained.operations.append(scale.inverse())
     return trained

@@ -54,9 +54,9 @@ def _classify(classes: Classes, raw: Tensor, rows: str) -> None:
 
 
 def _regress(intervals: Intervals, raw: Tensor, rows: str) -> None:
-    predictions, count = raw + intervals.offset, len(intervals.offset)
+    predictions, count = (raw + intervals.offset)("Max", intervals.floor), len(intervals.offset)
     half = _spread(intervals, predictions) * intervals.quantile(intervals.level)
-    low = (predictions - half)("Max", predictions("Min", intervals.floor))
+    low = (predictions - half)("Max", intervals.floor)
     ends = side_by_side([end.rows_of(count, 1) for end in (low, predictions + half)], axis=2)
     shape = [count] if count > 1 else []
     raw.graph.output("predictions", predictions.rows_of(*shape), float, [rows, *shape])

@@ -83,6 +83,8 @@ class FitSpec(TableSpec):
             self.network or self.reducer is None or self.reducer.type == "none"
         ):
             raise ValueError("Name a target. To only transform, give a pca or ica reducer alone.")
+        if not self.targets and (self.validation or self.class_weight or self.threshold):
+            raise ValueError("validation, class_weight and threshold need a target")
         if self.blend and (self.reducer is None or self.network is None):
             raise ValueError("a blend needs the main reducer and network as well")
         if sum(pipeline.weight for pipeline in self.blend) >= 1:

@@ -41,6 +41,10 @@ def read_cells(
 ) -> Cells:
     """Read a file by a model's columns. Only its layout and notation are taken from the file."""
     wanted = [column.name for column in columns]
+    if len(distinct := list(dict.fromkeys(columns))) < len(columns):
+        # A target whose own past is an input is wanted twice.
+        cells = read_cells(source, distinct, options, limits)
+        return Cells(cells.values[:, list(map(distinct.index, columns))], cells.warnings)
     grid = _parse(source, Request(options, limits, wanted))
     by_position = not any(grid.names) and len(grid.names) == len(wanted)
     places = locate(wanted, wanted if by_position else unique_names(grid.names)[0])

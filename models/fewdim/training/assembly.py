@@ -6,7 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from fewdim.arrays import Floats, Ints
-from fewdim.assessment.calibration import calibrate_classes, fit_intervals, gain_of_averaging
+from fewdim.assessment.calibration import (
+    calibrate_classes,
+    fit_intervals,
+    floor_of,
+    gain_of_averaging,
+)
 from fewdim.inference.ensemble import Ensemble, Member
 from fewdim.inference.model import Model
 from fewdim.networks.base import Examples
@@ -55,8 +60,10 @@ class Assembly:
             classes = replace(problem.classes, positive=positive)
             model.classes = calibrate_classes(classes, held, spec.threshold)
             return model
-        floor = np.where(problem.y[self.split.train].min(axis=0) < 0, -np.inf, 0.0)
-        model.intervals = fit_intervals(outputs, problem.y[rows], floor, spec.level)
+        floor = floor_of(problem.y[self.split.train])
+        model.intervals = fit_intervals(
+            np.maximum(outputs, floor), problem.y[rows], floor, spec.level
+        )
         if self.average and holdout and not ordered:
             model.intervals.scores *= gain_of_averaging(model.intervals, holdout.by_fold)
         return model

@@ -11,7 +11,7 @@ from fewdim.arrays import Floats
 from fewdim.errors import InputError
 from fewdim.tables.schema import Column
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|idx|rowid|uid)$|^id[\W_]|^unnamed)|[a-z](Id|ID)$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|rowid|uid)$|^id[\W_]|^unnamed|^index$)|[a-z](Id|ID)$")
 
 
 def find(name: str, columns: Sequence[Column], setting: str) -> Column:
@@ -46,16 +46,24 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 
 def is_identifier(column: Column, cells: Floats) -> bool:
     """A row number, a clock or a key: it tells rows apart, and says nothing about new ones."""
-    if column.type != "number" or len(cells) < 10:
+    cells = cells[~np.isnan(cells)]
+    rows = len(cells)
+    if column.type != "number" or rows < 10:
         return False
     steps = np.diff(cells)
     if (steps > 0).all() or (steps < 0).all():
+        # A designed series of settings is short, and seconds since 1970 are huge.
         even = np.isclose(steps, np.median(steps), rtol=1e-3, atol=0).mean() > 0.9
-        if column.whole or even:
+        if (even and rows >= 200) or cells.min() > 1e8:
             return True
-    if not column.whole:
+    if (cells % 1).any():
         return False
-    if _ID_NAME.search(column.name):
-        return len(np.unique(cells)) > 0.8 * len(cells)
-    # A shuffled row number still takes each value of its range once.
-    return bool(np.ptp(cells) == len(cells) - 1 and len(np.unique(cells)) == len(cells))
+    counts, span = np.unique(cells, return_counts=True)[1], np.ptp(cells) + 1
+    if _ID_NAME.search(column.name) and len(counts) > min(0.4 * rows, 50):
+        return True
+    # Each number of a range, the same few times over: samples numbered with their replicates.
+    if len(counts) == span >= 30 and counts.min() == counts.max() <= 5:
+        return True
+    # Measurements in so narrow a range would coincide by chance, and these do not.
+    repeats = rows - len(counts)
+    return bool(repeats <= rows / 20 and rows**2 / (2 * span) >= 5 + 10 * repeats)

@@ -87,10 +87,12 @@ def pose(table: Table, spec: TableSpec) -> Problem:
     known = ~np.isnan(y).any(axis=1)
     features = window(values)
     if not known.all():
-        notes.append(f"Left out for having no target: {np.count_nonzero(~known):,} of the rows.")
+        gappy = [t.name for t, gaps in zip(targets, np.isnan(y).T, strict=True) if gaps.any()]
+        notes.append(f"Rows left out for lacking {listed(gappy)}: {np.count_nonzero(~known):,}.")
         rows, y, features = rows[known], y[known], features[known]
     if len(rows) < MIN_ROWS:
-        raise InputError(f"A fit needs {MIN_ROWS} usable rows or more; there are {len(rows)}.")
+        needs = f"A fit needs {MIN_ROWS} usable rows or more; there are {len(rows)}."
+        raise InputError(" ".join([needs, *notes]))
 
     classes = find_classes(spec, targets, y, notes) if targets else None
     if classes:
@@ -142,6 +144,8 @@ def _usable_inputs(table: Table, spec: TableSpec, notes: list[str]) -> tuple[lis
         else:
             kept.append(place)
     notes += [f"Left out as {reason}: {listed(names)}." for reason, names in left_out.items()]
+    if "row numbers or identifiers" in left_out:
+        notes.append("To keep an identifier, name it in full in `features`.")
     if not kept:
         raise InputError(" ".join(["No column is left to learn from.", *notes]))
     whole = len(kept) == len(candidates)
@@ -151,7 +155,10 @@ def _usable_inputs(table: Table, spec: TableSpec, notes: list[str]) -> tuple[lis
 def _window(spec: TableSpec, inputs: list[Column], columns: list[Column]) -> Window:
     lags: dict[str, set[int]] = defaultdict(set)
     for pattern, steps in spec.lags.items():
-        for column in match([pattern], columns, "lags"):
+        matched = match([pattern], columns, "lags")
+        if not set(matched) & set(inputs):
+            raise InputError(f"`lags` names {pattern!r}, which is not among the fit's features.")
+        for column in matched:
             # A pattern never reaches the target: its own past is used only when asked for.
             if column.name == pattern or column.name not in spec.targets:
                 lags[column.name].update(steps)

@@ -11,14 +11,13 @@ import numpy as np
 
 from fewdim.arrays import Floats, Plain
 from fewdim.assessment.drift import fit_reference
-from fewdim.assessment.importance import dominant
 from fewdim.inference.file import write_model
 from fewdim.inference.model import Model
 from fewdim.reducers.reduce import Reduction
 from fewdim.spec import FitSpec, NoReducer, Pipeline
 from fewdim.training.assembly import Assembly
-from fewdim.training.columns import listed
 from fewdim.training.front import Front
+from fewdim.training.notes import reducer_notes, score_notes
 from fewdim.training.plan import Outcome
 from fewdim.training.problem import Problem
 from fewdim.training.scores import assess, monitor
@@ -57,7 +56,7 @@ def finish(
             "positive": positive,
             "threshold": classes.threshold,
         }
-    return _publish(spec, problem, model, description, metrics, _score_notes(metrics))
+    return _publish(spec, problem, model, description, metrics, score_notes(spec, model, metrics))
 
 
 def finish_transform(spec: FitSpec, problem: Problem) -> Outcome:
@@ -79,7 +78,7 @@ def _publish(
         reducer = {"type": spec.reducer.type} | _describe_reducer(problem, front, reduction)
         metrics["explained_variance"] = reducer["explained_variance"]
         metrics["converged"] &= reducer["converged"]
-        notes += _reducer_notes(reducer, spec.reducer.components)
+        notes += reducer_notes(reducer, spec.reducer.components)
     metrics["fit_seconds"] += time.perf_counter() - started
 
     first_lags = np.unique(problem.window.sources, return_index=True)[1]
@@ -146,40 +145,6 @@ def _describe_reducer(problem: Problem, front: Front, reduction: Reduction) -> P
         "mixing": by_name(reduction.mixing.T / scale),
         "unmixing": by_name(reduction.projection.weight * scale),
     }
-
-
-def _reducer_notes(reducer: Plain, wanted: float | None) -> list[str]:
-    notes = []
-    if wanted and reducer["components"] < wanted:
-        notes.append(
-            f"The columns have rank {reducer['components']}, so that many components were kept, "
-            f"not {wanted}."
-        )
-    if not reducer["converged"]:
-        notes.append(
-            "ICA did not converge: some components are too near Gaussian to be told apart. They "
-            "still hold the same information, but are not sources to read one by one."
-        )
-    return notes
-
-
-def _score_notes(metrics: Plain) -> list[str]:
-    validation, test, baseline = metrics["validation"], metrics["test"], metrics["baseline"]
-    notes = [
-        f"The test scores come from {validation['test_rows']:,} rows that no step of fitting saw. "
-        f"The served model was then fitted again on all {validation['served_rows']:,} rows."
-    ]
-    measure = "log_loss" if "log_loss" in test else "rmse"
-    if test["confidence"][measure][1] >= baseline[measure]:
-        notes.append(f"The model is not clearly better than the {baseline['method']}.")
-    elif columns := dominant(metrics["importance"]):
-        notes.append(
-            f"Most of the score comes from {listed(columns)}. Will that be known at prediction "
-            "time? If not, fit again with it under `ignore`."
-        )
-    if not metrics["converged"]:
-        notes.append("The network was still improving at its end. Longer training may help.")
-    return notes
 
 
 @cache

@@ -49,6 +49,7 @@ def assess(
             **splitter.validation.model_dump(exclude_none=True),
             "train_rows": len(first.split.train),
             "test_rows": len(rows),
+            "test_groups": len(np.unique(splitter.groups[rows])),
             "served_rows": len(problem),
         },
         "test": {
@@ -85,22 +86,28 @@ def _score(model: Model, problem: Problem, rows: Ints) -> Scored:
 
 
 def _baseline_name(problem: Problem) -> str:
-    if problem.classes:
-        return "commonest class"
-    return "last known value" if problem.window.history else "mean"
+    if problem.window.history and not (
+        problem.classes and problem.targets[0] not in problem.inputs
+    ):
+        return "last known value"
+    return "commonest class" if problem.classes else "mean"
 
 
 def _baseline(problem: Problem, split: Split) -> Floats:
     known = problem.y[split.train]
-    if problem.classes or not problem.window.history:
+    if _baseline_name(problem) != "last known value":
         return np.tile(known.mean(axis=0), (len(split.test), 1))
-    # The target's shortest lag, where the model is given one; else its last value in training.
-    guesses = np.tile(known[-1], (len(split.test), 1))
-    for k, target in enumerate(problem.targets):
-        for feature in np.flatnonzero([column == target for column in problem.columns])[::-1]:
-            past = problem.features[split.test, feature]
-            guesses[:, k] = np.where(np.isnan(past), guesses[:, k], past)
-    return guesses
+    # The latest target that is as old as its shortest lag; with no such lag, the last in training.
+    columns = zip(problem.columns, problem.window.lags.tolist(), strict=True)
+    delay = min((lag for column, lag in columns if column in problem.targets), default=None)
+    if delay is None:
+        return np.tile(known[-1], (len(split.test), 1))
+    past = problem.y[(np.searchsorted(problem.rows, problem.rows - delay, "right") - 1).clip(0)]
+    if not problem.classes:
+        return past[split.test]
+    # A class is repeated with the certainty that repeating earned in training.
+    kept = min((past[split.train] * known).sum(axis=1).mean(), 0.999)
+    return np.asarray(kept * past[split.test] + (1 - kept) * known.mean(axis=0))
 
 
 def _importance(assembly: Assembly, model: Model) -> list[Plain]:

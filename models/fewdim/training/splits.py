@@ -1,10 +1,11 @@
 """Which rows score a model, and which folds of the other rows tune it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from fewdim.arrays import Flags, Ints
+from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import InputError
 from fewdim.spec import TableSpec, Validation
 from fewdim.tables.table import Table
@@ -27,40 +28,25 @@ class Split:
     folds: list[Ints]
 
 
+def _first_places(codes: Ints) -> Ints:
+    """For each entry, where its code first occurs."""
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return first[inverse]
+
+
 class Splitter:
     def __init__(self, table: Table, problem: Problem, spec: TableSpec) -> None:
-        self._problem, self._seed = problem, spec.seed
-        self.order = np.arange(len(problem))
-        given = spec.validation
-        column = given and given.column and find(given.column, table.columns, "validation.column")
+        self._table, self._problem, self._seed = table, problem, spec.seed
         # Rows with one code stay on one side of every split.
-        self.groups: Ints
-        if given and column and given.type == "group":
-            codes = table.codes(column.name)[problem.rows]
-            self.groups = np.where(codes < 0, codes.max() + 1 + self.order, codes)
-        else:
-            self.groups = self.order if problem.window.history else structure.twins(problem)
-            if repeats := len(problem) - len(np.unique(self.groups)):
-                problem.notes.append(
-                    f"Rows that repeat others, exactly or nearly: {repeats:,}. "
-                    "Copies were kept on one side of each split."
-                )
-            if column:
-                if column.type not in ("number", "datetime"):
-                    raise InputError(f"{column.name!r} must be a number or a date to order rows.")
-                cells = table.cells([column]).values[problem.rows, 0]
-                self.order = np.argsort(np.nan_to_num(cells, nan=-np.inf), kind="stable")
-        self.validation = self._resolve(given or self._default())
-        if self.validation.block > 1:
-            first = np.unique(self.groups, return_index=True, return_inverse=True)
-            self.groups = first[1][first[2]] // self.validation.block
-        self.ordered = self.validation.type == "ordered"
-        if problem.window.history and (not self.ordered or column):
-            raise InputError(
-                'With lags, validation must be {"type": "ordered"}, in the file\'s own order: '
-                "any other split lets the future leak in."
-            )
-        if (count := len(np.unique(self.groups))) < max(3, self.validation.folds or 0):
+        self.groups = self._groups(spec.validation)
+        validation = self.validation = self._resolve(spec.validation or self._default())
+        self.ordered = validation.type == "ordered"
+        if problem.window.history:
+            self._check_lags()
+        if validation.block > 1:
+            self.groups = _first_places(self.groups) // validation.block
+        self.order = self._in_order(validation.column if self.ordered else None)
+        if (count := len(np.unique(self.groups))) < max(3, validation.folds or 0):
             raise InputError(
                 f"There are only {count} groups of distinct rows, too few for this validation."
             )
@@ -82,25 +68,72 @@ class Splitter:
         rng = np.random.default_rng(self._seed + 1)
         return Split(self.order, self.order[:0], self._folds(self.order, rng))
 
+    def _groups(self, given: Validation | None) -> Ints:
+        problem, rows = self._problem, np.arange(len(self._problem))
+        if given and given.column and given.type == "group":
+            name = find(given.column, self._table.columns, "validation.column").name
+            codes = self._table.codes(name)[problem.rows]
+            return np.where(codes < 0, codes.max() + 1 + rows, codes)
+        groups = rows if problem.window.history else structure.twins(problem)
+        if repeats := len(problem) - len(np.unique(groups)):
+            problem.notes.append(
+                f"Rows that repeat others, exactly or nearly: {repeats:,}. "
+                "Copies were kept on one side of each split."
+            )
+        return groups
+
+    def _cells(self, name: str) -> Floats:
+        column = find(name, self._table.columns, "validation.column")
+        if column.type not in ("number", "datetime"):
+            raise InputError(f"{name!r} must be a number or a date to order rows.")
+        return self._table.cells([column]).values[self._problem.rows, 0]
+
+    def _in_order(self, name: str | None) -> Ints:
+        """By a column or as in the file, with each copy moved up to the row that it repeats."""
+        order = (
+            np.argsort(self._cells(name), kind="stable") if name else np.arange(len(self.groups))
+        )
+        return order[np.argsort(_first_places(self.groups[order]), kind="stable")]
+
+    @cached_property
+    def _unsorted_date(self) -> str | None:
+        """The table's date column, if the rows are not in the order of any."""
+        dates = [column.name for column in self._table.columns if column.type == "datetime"]
+        unsorted = [name for name in dates if (np.diff(self._cells(name)) < 0).mean() > 0.01]
+        return dates[0] if dates and unsorted == dates else None
+
+    def _check_lags(self) -> None:
+        if not self.ordered or self.validation.column:
+            raise InputError(
+                'With lags, validation must be {"type": "ordered"}, in the file\'s own order: '
+                "any other split lets the future leak in."
+            )
+        if (date := self._unsorted_date) and not (np.diff(self._cells(date)) > 0).any():
+            raise InputError(f"By {date!r} the newest row is first. Lags need the oldest first.")
+
     def _default(self) -> Validation:
         problem = self._problem
         if problem.window.history:
             return Validation(type="ordered")
-        if not structure.neighbours_are_alike(problem, self.groups):
-            return Validation(type="holdout")
         alike = "Rows are near copies of their neighbours, so a shuffled split would flatter."
-        if self._end_is_typical():
-            problem.notes.append(f"{alike} The last rows are the test.")
-            return Validation(type="ordered")
-        problem.notes.append(f"{alike} Whole runs of rows were held out.")
-        return Validation(type="holdout", block=max(2, len(problem) // BLOCKS))
+        for column in dict.fromkeys([self._unsorted_date, None]):
+            order = self._in_order(column)
+            distinct = order[np.unique(_first_places(self.groups[order]))]
+            if not structure.neighbours_are_alike(problem, distinct):
+                continue
+            if column or self._end_is_typical():
+                by = f" by {column!r}" if column else ""
+                problem.notes.append(f"{alike} The last rows{by} are the test.")
+                return Validation(type="ordered", column=column)
+            problem.notes.append(f"{alike} Whole runs of rows were held out.")
+            return Validation(type="holdout", block=max(2, len(problem) // BLOCKS))
+        return Validation(type="holdout")
 
     def _end_is_typical(self) -> bool:
-        """False for a file sorted by its target, whose last rows would be no fair test."""
+        """False for recordings sorted by class, whose last rows would be no fair test."""
         y, cut = self._problem.y, len(self._problem) * 3 // 4
-        if not self._problem.classes:
-            return not structure.is_sorted(y).any()
-        return bool(np.abs(y[:cut].mean(axis=0) - y[cut:].mean(axis=0)).sum() < 0.6)
+        gap = np.abs(y[:cut].mean(axis=0) - y[cut:].mean(axis=0)).sum()
+        return not self._problem.classes or bool(gap < 0.6)
 
     def _resolve(self, validation: Validation) -> Validation:
         if validation.type == "kfold" or validation.folds:
@@ -110,7 +143,8 @@ class Splitter:
     def _hold_out(self, rng: np.random.Generator) -> Flags:
         share, rows = self.validation.test_size or 0.0, self.order
         if self.ordered:
-            return np.arange(len(rows)) >= min(round(len(rows) * (1 - share)), len(rows) - 1)
+            starts = _first_places(self.groups[rows])
+            return np.asarray(starts >= starts[min(round(len(rows) * (1 - share)), len(rows) - 1)])
         # Groups differ in size, so of a few draws the one nearest to the share of rows is kept.
         draws = [
             self._draw(share, rng) for _ in range(8 if self.groups.max() + 1 < len(rows) else 1)

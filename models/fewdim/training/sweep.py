@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from fewdim.arrays import Floats, Plain
+from fewdim.assessment.calibration import floor_of
 from fewdim.assessment.metrics import Scored, score
 from fewdim.errors import InputError, LimitError
 from fewdim.inference.model import Model
@@ -35,6 +36,8 @@ class SweepPlan(Plan):
         self.splitter = Splitter(table, self.problem, spec)
         self.sizer = Sizer(self.problem, self.splitter.scoring()[0].train)
         grid = self._grid()
+        # Cells are compared as text, since a count of 1 equals a share of 1.0.
+        grid = list({pipeline.model_dump_json(): pipeline for pipeline in grid}.values())
         count = len(grid) * spec.repeats * (self.splitter.validation.folds or 1)
         if count > MAX_SCORES:
             raise LimitError(
@@ -87,20 +90,21 @@ class SweepPlan(Plan):
                 network=network,
                 target_transform=spec.target_transform or "none",
             )
-            for reducer, network in product(dict.fromkeys(reducers), dict.fromkeys(spec.networks))
+            for reducer, network in product(reducers, spec.networks)
         ]
 
     def _sized(self, grid: list[Pipeline]) -> tuple[list[Pipeline], dict[int, str]]:
         """A cell that cannot work fails alone, unless none can."""
-        refusals = {}
-        for cell, pipeline in enumerate(grid):
+        cells: dict[Pipeline, str | None] = {}
+        for pipeline in grid:
             try:
-                grid[cell] = self.sizer.size(pipeline)
+                cells[self.sizer.size(pipeline)] = None
             except InputError as refusal:
-                refusals[cell] = str(refusal)
-        if len(refusals) == len(grid):
+                cells[pipeline] = str(refusal)
+        refusals = {cell: why for cell, why in enumerate(cells.values()) if why}
+        if len(refusals) == len(cells):
             raise InputError(refusals[0])
-        return grid, refusals
+        return list(cells), refusals
 
     def _averaged(self, cell: int) -> bool:
         average = self.spec.average
@@ -134,6 +138,7 @@ class SweepPlan(Plan):
         scores = []
         for split, run in zip(self.splits, runs, strict=True):
             outputs = np.mean([result.outputs for result in run], axis=0)
+            outputs = np.maximum(outputs, floor_of(problem.y[split.train]))
             scores.append(
                 score(judge, Scored.of(judge, outputs, problem.y[split.test]))[self.metric]
             )

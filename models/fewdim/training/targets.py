@@ -75,10 +75,14 @@ def _check_numbers(targets: list[Column], cells: Floats) -> None:
 def find_label(classes: Classes, label: Label, setting: str) -> int:
     """A class by its label, in any spelling that JSON allows: keys there are always text."""
     for index, known in enumerate(classes.labels):
-        if label == known or str(label).casefold() == str(known).casefold():
+        if label == known or str(label).casefold() in (str(known).casefold(), _whole(known)):
             return index
     known_labels = listed([str(known) for known in classes.labels])
     raise InputError(f"`{setting}` names {label!r}, but the classes are {known_labels}.")
+
+
+def _whole(label: Label) -> str:
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
 
 
 def row_weights(spec: TableSpec, classes: Classes | None, y: Floats) -> Floats:
