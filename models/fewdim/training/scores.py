@@ -104,7 +104,7 @@ def _baseline(problem: Problem, split: Split) -> Floats:
         return np.tile(known[-1], (len(split.test), 1))
     past = problem.y[(np.searchsorted(problem.rows, problem.rows - delay, "right") - 1).clip(0)]
     if not problem.classes:
-        return past[split.test]
+        return np.asarray(past[split.test])
     # A class is repeated with the certainty that repeating earned in training.
     kept = min((past[split.train] * known).sum(axis=1).mean(), 0.999)
     return np.asarray(kept * past[split.test] + (1 - kept) * known.mean(axis=0))

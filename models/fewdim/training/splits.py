@@ -86,7 +86,7 @@ class Splitter:
         column = find(name, self._table.columns, "validation.column")
         if column.type not in ("number", "datetime"):
             raise InputError(f"{name!r} must be a number or a date to order rows.")
-        return self._table.cells([column]).values[self._problem.rows, 0]
+        return np.asarray(self._table.cells([column]).values[self._problem.rows, 0])
 
     def _in_order(self, name: str | None) -> Ints:
         """By a column or as in the file, with each copy moved up to the row that it repeats."""
