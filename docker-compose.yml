@@ -3,16 +3,18 @@
 #   echo "POSTGRES_PASSWORD=$(openssl rand -hex 16)" > .env
 #   docker compose up --build --scale worker=2
 #
-# The API prints its key once, unless .env sets FEWDIM_API_KEY.
+# .env may hold any FEWDIM_* setting. Without FEWDIM_API_KEY, the API makes a key and prints it once.
 
 x-fewdim: &fewdim
   build: .
   init: true
   restart: unless-stopped
+  env_file:
+    - path: .env
+      required: false
   environment:
     FEWDIM_DATABASE_URL: postgresql://fewdim:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}@database/fewdim
-    FEWDIM_API_KEY: ${FEWDIM_API_KEY:-}
-    FEWDIM_PREDICT_KEY: ${FEWDIM_PREDICT_KEY:-}
+    FEWDIM_PORT: 8000 # The port in .env is the one published on the host.
   volumes:
     - data:/data
   depends_on:

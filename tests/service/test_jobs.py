@@ -125,3 +125,5 @@ def test_a_job_that_fails_says_why(server, size_model):
     job = server.wait(id)
     assert job["status"] == "failed"
     assert "high" in job["error"]
+    server.wait_for_line(f"Job {id} failed")
+    assert "'high'" not in server.log  # Rows stay out of the log.

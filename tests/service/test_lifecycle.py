@@ -1,8 +1,10 @@
 import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -62,7 +64,9 @@ def test_another_worker_takes_over_from_a_lost_one(start_server, tmp_path):
     with Command(api.data_dir, "worker", slots=1) as lost:
         id = api.submit(**body)
         until(lambda: api.job(id)["status"] == "running")
-        lost.process.suspend()  # It holds on to its identity, so no newcomer inherits its jobs.
+        with closing(sqlite3.connect(api.data_dir / "database/fewdim.sqlite")) as database:
+            database.execute("BEGIN IMMEDIATE")  # Frozen in a write, it would hold up everyone.
+            lost.process.suspend()  # It keeps its identity, so no newcomer inherits its jobs.
         with Command(api.data_dir, "worker", slots=1, worker_lost_seconds=1):
             assert api.wait(id)["model"] == "adopted@1"
         lost.process.resume()
@@ -87,14 +91,19 @@ def test_the_demo_prints_a_line_that_predicts(start_server):
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
-    [({}, "--port"), ({"slots": "many"}, "FEWDIM_SLOTS")],
+    [
+        ({}, "--port"),
+        ({"slots": "many"}, "FEWDIM_SLOTS"),
+        ({"database_url": "mysql://me:secret@127.0.0.1/x"}, "FEWDIM_DATABASE_URL"),
+        ({"port": 0, "storage_url": "nothing://x"}, "FEWDIM_STORAGE_URL"),
+    ],
 )
 def test_a_failed_start_names_the_cause(tmp_path, settings, cause):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        command = Command(tmp_path / "data", "serve", port=taken.getsockname()[1], **settings)
+        command = Command(tmp_path / "data", "serve", **{"port": taken.getsockname()[1]} | settings)
         assert command.start().process.wait(60) == 1
     assert cause in command.log
-    assert "Traceback" not in command.log
+    assert not re.search("Traceback|secret", command.log)
 
 
 def test_help_imports_no_numerics():

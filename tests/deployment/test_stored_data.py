@@ -1,0 +1,60 @@
+"""Data folders outlive releases and machines."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support.processes import ok
+from tests.support.samples import ROWS, SIZE, parts
+
+# Each was written by `python -m tests.deployment.write_format`, and must never change.
+FORMATS = Path(__file__).with_name("formats")
+
+
+def assert_same(found, expected):
+    """Later releases may add fields, and other processors round differently."""
+    if isinstance(expected, dict):
+        for name, value in expected.items():
+            assert_same(found[name], value)
+    elif isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_same(*pair)
+    else:
+        assert found == pytest.approx(expected, rel=1e-4, abs=1e-4)
+
+
+@pytest.mark.parametrize("format", ["1"])
+def test_a_folder_of_an_earlier_format_gives_the_same_answers(format, start_server, tmp_path):
+    shutil.unpack_archive(FORMATS / f"{format}.zip", tmp_path / "data")
+    server = start_server(slots=1)
+    for call in json.loads((FORMATS / f"{format}.json").read_text()):
+        reply = server.http.request(call["method"], call["path"], json=call["body"])
+        assert_same(ok(reply), call["reply"])
+
+    # One job was still queued, and the stored table must still serve a fit.
+    [queued] = ok(server.http.get("/jobs?limit=1"))["jobs"]
+    assert server.wait(queued["id"])["model"] == "linear@2"
+    [scoring] = ok(server.http.get("/jobs?kind=scoring"))["jobs"]
+    assert server.http.get(f"/jobs/{scoring['id']}/result").text.startswith("tag,prediction,")
+
+
+def test_a_backup_of_a_running_server_restores_elsewhere(server, start_server, tmp_path):
+    fit = {"name": "backed-up", "dataset": server.upload(parts()), **SIZE}
+    answer = server.predict(server.fit(**fit), ROWS)
+    ok(server.http.put("/models/backed-up/aliases/live", json={"version": 1}))
+
+    backup = tmp_path / "backup"
+    (backup / "database").mkdir(parents=True)
+    with closing(sqlite3.connect(server.data_dir / "database/fewdim.sqlite")) as database:
+        database.execute("VACUUM INTO ?", [str(backup / "database/fewdim.sqlite")])
+    shutil.copytree(
+        server.data_dir / "files", backup / "files", ignore=shutil.ignore_patterns("scratch")
+    )
+
+    restored = start_server(data_dir=backup, slots=1)
+    assert restored.predict("backed-up@live", ROWS) == answer
+    assert restored.fit(**fit) == "backed-up@2"
