@@ -23,8 +23,10 @@ def assert_same(found, expected):
     elif isinstance(expected, list):
         for pair in zip(found, expected, strict=True):
             assert_same(*pair)
-    else:
+    elif isinstance(expected, float):
         assert found == pytest.approx(expected, rel=1e-4, abs=1e-4)
+    else:
+        assert found == expected
 
 
 @pytest.mark.parametrize("format", ["1"])
