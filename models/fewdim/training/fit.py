@@ -110,10 +110,11 @@ class FitPlan(Plan):
             return {min(standing.tied_with_the_best(), key=self._size): 1.0}
         best = standing.ranking()[0]
         blend = standing.blend(self.costs, self.seconds / self.folds)
-        is_linear = isinstance(self.pipelines[best].network, Linear)
-        if not self.average or (is_linear and standing.is_no_worse({best: 1}, blend)):
-            return {best: 1.0}
-        return blend
+        # Later rows stray from earlier ones, where a blend's small gain does not carry over.
+        linear_wins = isinstance(self.pipelines[best].network, Linear) and (
+            self.splitter.ordered or standing.is_no_worse({best: 1}, blend)
+        )
+        return {best: 1.0} if linear_wins or not self.average else blend
 
     def _needs(self, split: int, recipe: Recipe) -> list[Trial]:
         """A model's members, and the folds whose residuals calibrate it."""
