@@ -41,7 +41,7 @@ def test_a_folder_of_an_earlier_format_gives_the_same_answers(format, start_serv
     [queued] = ok(server.http.get("/jobs?limit=1"))["jobs"]
     assert server.wait(queued["id"])["model"] == "linear@2"
     [scoring] = ok(server.http.get("/jobs?kind=scoring"))["jobs"]
-    assert server.http.get(f"/jobs/{scoring['id']}/result").text.startswith("tag,prediction,")
+    assert server.http.get(f"/jobs/{scoring['id']}/result").text.count('"part 0-') == 80
 
 
 def test_a_backup_of_a_running_server_restores_elsewhere(server, start_server, tmp_path):
