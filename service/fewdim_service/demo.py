@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 import httpx
+
 from fewdim.examples import example_csv
 
 _NAME = "demo"
