@@ -5,6 +5,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
+import httpx
 import psutil
 import pytest
 
@@ -30,7 +31,11 @@ def test_a_file_whose_record_was_never_made_is_cleared_away(start_server, start_
     with ThreadPoolExecutor() as threads, closing(database):
         for reader in readers:
             reader.suspend()
-        threads.submit(server.upload, parts())
+        # On a connection of its own, which ends with the server and is not closed under it.
+        body = parts().to_csv(index=False)
+        threads.submit(
+            httpx.post, f"{server.url}/datasets", content=body, timeout=60, trust_env=False
+        )
         until(lambda: server.query("SELECT * FROM loose_files"))
         database.execute("BEGIN IMMEDIATE")  # The upload can store its file, but not its record.
         for reader in readers:

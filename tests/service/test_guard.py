@@ -7,7 +7,7 @@ import pytest
 from tests.support.processes import ok, problem
 
 
-def test_every_route_but_two_needs_the_key(start_server):
+def test_every_route_but_health_needs_the_key(start_server):
     server = start_server("--no-worker", api_key="main-secret", predict_key="client-secret")
     paths = ok(server.http.get("/openapi.json"))["paths"]
     routes = [(method, re.sub("{.*?}", "x", path)) for path in paths for method in paths[path]]
@@ -17,8 +17,10 @@ def test_every_route_but_two_needs_the_key(start_server):
         with httpx.Client(base_url=server.url, trust_env=False, **credentials) as client:
             return {r for r in routes if client.request(*r).status_code not in (401, 403)}
 
-    always = {("get", "/health"), ("get", "/ready")}
-    predicting = {("post", "/models/x/predict"), ("post", "/models/x/transform")}
+    probes = ("/health", "/ready", "/v2/health/live", "/v2/health/ready")
+    always = {("get", path) for path in probes}
+    predicting = {("post", f"/models/x/{verb}") for verb in ("predict", "transform", "invocations")}
+    predicting |= {("get", "/models/x/ping"), *(r for r in routes if r[1].startswith("/v2"))}
     assert allowed() == allowed(headers={"authorization": "Bearer main-secre"}) == always
     assert allowed(headers={"authorization": "Bearer client-secret"}) == always | predicting
     assert allowed(headers={"x-api-key": "main-secret"}) == set(routes)
