@@ -3,6 +3,7 @@
 Every process reads its settings from the environment, so that all of them agree.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -70,7 +71,18 @@ def application() -> ASGIApp:
     tempfile.tempdir = str(settings.folder("spool"))  # Where multipart uploads wait.
     if parent := multiprocessing.parent_process():
         die_with(parent.pid or os.getppid())
-    return create_app(settings)
+    app = create_app(settings)
+    _tune_memory()
+    return app
+
+
+def _tune_memory() -> None:
+    """A batch of rows makes thousands of short-lived objects and some large buffers."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # Once it has freed a block this large, glibc stops returning smaller ones to the system, and
+    # so no longer faults their pages in again for every request.
+    bytes(8 * 2**20)
 
 
 class _WithoutPandas:

@@ -66,7 +66,9 @@ def fit_intervals(predictions: Floats, actual: Floats, floor: Floats, level: flo
         last = np.clip(spreads[-1] + slope * (top - knots[-1]), spreads[-1], 4 * spreads[-1])
         knots, spreads = np.vstack([knots, top]), np.vstack([spreads, last])
     intervals = Intervals(level, knots, spreads, misses, floor, np.zeros_like(floor))
-    return replace(intervals, scores=thinned(misses / intervals.spread(predictions)))
+    # These rows set their own bin's spread and picked their network's epoch, which flatters them.
+    allowance = 1 + 5 / max(len(bins[0]), ROWS_PER_KNOT)
+    return replace(intervals, scores=thinned(allowance * misses / intervals.spread(predictions)))
 
 
 def gain_of_averaging(intervals: Intervals, by_fold: Floats) -> Floats:

@@ -15,6 +15,8 @@ from fewdim_service.store.files import Files
 
 # Up to here, the work takes less time than handing it to a thread.
 _ON_THE_LOOP_BYTES = 32 * 1024
+# So does a larger request to a small model: the bytes of the one times those of the other.
+_ON_THE_LOOP_WORK = 2**36
 # Decoding holds the GIL, so past this a thread would stall the loop all the same.
 _IN_A_THREAD_BYTES = 2 * 1024 * 1024
 _BULK_CACHE_BYTES = 2**27
@@ -43,11 +45,12 @@ class Predictions:
         try:
             if heavy or size > _IN_A_THREAD_BYTES:
                 answer = await self._bulk.run(_in_bulk_process, self._files, version, work)
-            elif size > _ON_THE_LOOP_BYTES:
-                predictor = await self._cache.predictor(version)
-                answer = await asyncio.to_thread(work, predictor, version.ref)
             else:
-                answer = work(await self._cache.predictor(version), version.ref)
+                predictor = await self._cache.predictor(version)
+                if size <= _ON_THE_LOOP_BYTES or size * predictor.nbytes <= _ON_THE_LOOP_WORK:
+                    answer = work(predictor, version.ref)
+                else:
+                    answer = await asyncio.to_thread(work, predictor, version.ref)
         except ModelFileError:
             # The ref may have moved on a moment ago, and its old version been deleted.
             await self._cache.refresh()
