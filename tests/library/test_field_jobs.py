@@ -9,11 +9,11 @@ import fewdim
 from fewdim.assessment.evaluation import evaluate
 from fewdim.assessment.recalibration import recalibrate
 from fewdim.errors import InputError
-from fewdim.spec import SNV, SavitzkyGolay
+from fewdim.spec import SNV, Detrend, SavitzkyGolay
 from fewdim.tables.reader import read_cells
 from fewdim.tables.rows import RowReader
 from fewdim.tables.schema import Column
-from fewdim.training.front import preprocess_step
+from fewdim.training.spectra import preprocess_step
 from tests.library.made import fit, inputs, sensors
 
 
@@ -26,6 +26,15 @@ def test_preprocessing_agrees_with_scipy_and_spares_other_columns():
     np.testing.assert_allclose(scaled[:, 1:].mean(axis=1), 0, atol=1e-12)
     np.testing.assert_allclose(scaled[:, 1:].std(axis=1), 1)
     assert filtered[:, 0].tolist() == scaled[:, 0].tolist() == x[:, 0].tolist()
+
+
+def test_detrending_leaves_what_a_polynomial_cannot_fit():
+    x, place = np.random.default_rng(0).normal(size=(4, 21)), np.arange(20)
+    numbers = [Column("heat", "number"), *(Column(f"w{k}", "number") for k in place)]
+    flat = preprocess_step(Detrend(columns="w*"), numbers)(x)
+    for before, after in zip(x, flat, strict=True):
+        baseline = np.polyval(np.polyfit(place, before[1:], 2), place)
+        np.testing.assert_allclose(after, [before[0], *(before[1:] - baseline)], atol=1e-10)
 
 
 def test_the_search_corrects_scatter_where_columns_are_a_spectrum():

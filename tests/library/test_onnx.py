@@ -46,7 +46,10 @@ CASES = {
     "enn": {"target": "grade", "network": ENN},
     "a blend with preprocessing": {
         "target": "size",
-        "preprocess": [{"type": "snv", "columns": "band*"}, SAVGOL],
+        "preprocess": [
+            *({"type": step, "columns": "band*"} for step in ("detrend", "snv")),
+            SAVGOL,
+        ],
         "network": {"type": "rbf", "covariance": "spherical"},
         "blend": [{"weight": 0.3, "preprocess": SAVGOL, "reducer": "none", "network": ENN}],
     },

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fewdim.arrays import Floats
-from fewdim.inference.operations import Affine, Filter, Operation, RowScale, Scale, in_blocks, run
+from fewdim.inference.operations import Affine, Operation, Scale, Treatment, in_blocks, run
 
 FOLDED_SIZE = 4096
 
@@ -38,7 +38,7 @@ class Ensemble:
         for weights, operations in self._stacks:
             part = run(operations, encoded)
             if part.ndim == 3:
-                part = (weights @ part.reshape(len(part), -1)).reshape(part.shape[1:])
+                part = np.vecdot(np.ascontiguousarray(part.transpose(1, 2, 0)), weights)
             elif len(self._stacks) > 1:
                 part = part * weights[0]
             total = part if total is None else total + part
@@ -86,7 +86,7 @@ def _widened(operation: Operation) -> Operation:
 
 def _shape(operation: Operation) -> Hashable:
     parts = _parts(operation).values()
-    if isinstance(operation, RowScale | Filter):
+    if isinstance(operation, Treatment):
         # These cannot be stacked, so only members that share them go together.
         return tuple(part.tobytes() for part in parts)
     return type(operation).__name__, *(getattr(part, "shape", part) for part in parts)

@@ -38,6 +38,7 @@ PARTS: dict[str, Any] = {
     "embedding": operations.Embedding,
     "mixture": operations.Mixture,
     "row_scale": operations.RowScale,
+    "baseline": operations.Baseline,
     "filter": operations.Filter,
 }
 _TAGS = {kind: tag for tag, kind in PARTS.items()}

@@ -13,6 +13,15 @@ import numpy as np
 from fewdim.arrays import Floats, Ints
 
 CLIP = 3.0
+# Up to this many rows, each one's answer is the same to the last bit as if it had come alone.
+FEW_ROWS = 32
+
+
+def product(x: Floats, weight: Floats) -> Floats:
+    """x @ weight. Few rows go one by one, since BLAS sums a matrix in another order than a row."""
+    if 1 < x.shape[-2] <= FEW_ROWS:
+        return np.asarray((x[..., None, :] @ weight[..., None, :, :])[..., 0, :])
+    return x @ weight
 
 
 def softmax(x: Floats) -> Floats:
@@ -62,7 +71,7 @@ class Affine:
     bias: Floats  # (1, outputs)
 
     def __call__(self, x: Floats) -> Floats:
-        y = x @ self.weight
+        y = product(x, self.weight)
         y += self.bias
         return y
 
@@ -126,18 +135,18 @@ class Mixture:
 
     def gates(self, x: Floats) -> Floats:
         if self.full:
-            roots = x @ self.quadratic
+            roots = product(x, self.quadratic)
             roots = roots.reshape(*roots.shape[:-1], self.offset.shape[-1], x.shape[-1])
             squares = np.einsum("...i,...i->...", roots, roots)
         else:
-            squares = (x * x) @ self.quadratic
-        return softmax(self.offset + x @ self.linear - 0.5 * squares)
+            squares = product(x * x, self.quadratic)
+        return softmax(self.offset + product(x, self.linear) - 0.5 * squares)
 
     def __call__(self, x: Floats) -> Floats:
         gates = self.gates(x)
-        y = gates @ self.levels
+        y = product(gates, self.levels)
         if self.slopes.size:
-            experts = (x @ self.slopes).reshape(*gates.shape, self.levels.shape[-1])
+            experts = product(x, self.slopes).reshape(*gates.shape, self.levels.shape[-1])
             y += np.einsum("...u,...uo->...o", gates, experts)
         return y
 
@@ -149,10 +158,23 @@ class RowScale:
     columns: Ints
 
     def __call__(self, x: Floats) -> Floats:
-        block = x[:, self.columns]
+        block = x.take(self.columns, 1)
         block -= block.mean(axis=1, keepdims=True)
         y = x.copy()
         y[:, self.columns] = block / np.sqrt((block * block).mean(axis=1, keepdims=True) + 1e-60)
+        return y
+
+
+@dataclass(eq=False)
+class Baseline:
+    """Takes off a block of columns whatever part of it some curves can fit."""
+
+    columns: Ints  # (block,)
+    curves: Floats  # (block, curves), orthonormal
+
+    def __call__(self, x: Floats) -> Floats:
+        y = x.copy()
+        y[:, self.columns] -= product(product(x.take(self.columns, 1), self.curves), self.curves.T)
         return y
 
 
@@ -171,7 +193,8 @@ class Filter:
         return y
 
 
-Operation = Activation | Affine | Scale | Embedding | Mixture | RowScale | Filter
+Treatment = RowScale | Baseline | Filter
+Operation = Activation | Affine | Scale | Embedding | Mixture | Treatment
 
 
 def run(operations: Iterable[Operation], x: Floats) -> Floats:

@@ -11,6 +11,7 @@ from fewdim.inference.operations import (
     CLIP,
     Activation,
     Affine,
+    Baseline,
     Embedding,
     Filter,
     Mixture,
@@ -54,6 +55,10 @@ def translate(operations: Iterable[Operation], x: Tensor, width: int) -> Tensor:
                 x = _mixture(operation, x)
             case RowScale():
                 x = _replaced(x, width, operation.columns, _row_scaled(x.take(operation.columns)))
+            case Baseline():
+                block = x.take(operation.columns)
+                block -= block @ operation.curves @ operation.curves.T
+                x = _replaced(x, width, operation.columns, block)
             case Filter():
                 block = (x.take(operation.neighbours) * operation.taps).sum(1)
                 x = _replaced(x, width, operation.columns, block)

@@ -1,7 +1,15 @@
 """What a user may ask for. Every default and preset is written here, and only here."""
 
 from fewdim.spec.networks import BPNN, ENN, RBF, Linear, Network
-from fewdim.spec.pipeline import SNV, Pipeline, Preprocess, SavitzkyGolay, WeightedPipeline
+from fewdim.spec.pipeline import (
+    SNV,
+    Detrend,
+    Pipeline,
+    Preprocess,
+    SavitzkyGolay,
+    Step,
+    WeightedPipeline,
+)
 from fewdim.spec.reducers import ICA, PCA, NoReducer, Reducer
 from fewdim.spec.requests import FitSpec, SweepSpec, TableSpec, Validation
 
@@ -12,6 +20,7 @@ __all__ = [
     "PCA",
     "RBF",
     "SNV",
+    "Detrend",
     "FitSpec",
     "Linear",
     "Network",
@@ -20,6 +29,7 @@ __all__ = [
     "Preprocess",
     "Reducer",
     "SavitzkyGolay",
+    "Step",
     "SweepSpec",
     "TableSpec",
     "Validation",

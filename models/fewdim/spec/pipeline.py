@@ -21,6 +21,18 @@ class SNV(Settings):
         return self.type
 
 
+class Detrend(Settings):
+    """Takes a sloping or curved baseline off each row's block."""
+
+    type: Literal["detrend"] = "detrend"
+    columns: Names = ("*",)
+    order: int = Field(default=2, ge=0, le=6, description="Of the polynomial baseline.")
+
+    @property
+    def name(self) -> str:
+        return f"detrend {self.order}"
+
+
 class SavitzkyGolay(Settings):
     """Smooths, or differentiates, along a block of columns with a sliding polynomial."""
 
@@ -41,7 +53,7 @@ class SavitzkyGolay(Settings):
         return self
 
 
-Step = Annotated[SNV | SavitzkyGolay, Field(discriminator="type"), TypeAlone]
+Step = Annotated[SNV | Detrend | SavitzkyGolay, Field(discriminator="type"), TypeAlone]
 Preprocess = Annotated[tuple[Step, ...], Field(max_length=8), OneOrMany]
 
 

@@ -1,10 +1,11 @@
 """What a search tries: a portfolio, most promising first, cut to what the effort affords."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 
 from fewdim.errors import InputError
-from fewdim.spec import PCA, FitSpec, Linear, NoReducer, Pipeline, Reducer
+from fewdim.spec import PCA, SNV, FitSpec, Linear, NoReducer, Pipeline, Reducer
 from fewdim.training.portfolio import SMOOTH, dimensions, portfolio
 from fewdim.training.sizing import Sizer
 
@@ -43,6 +44,15 @@ def candidates(spec: FitSpec, sizer: Sizer, seconds: float) -> list[Pipeline]:
     if not chosen:
         raise refusals[0]
     return chosen
+
+
+def committees(pipelines: list[Pipeline]) -> list[list[int]]:
+    """Groups, by place, of pipelines that differ only in how they correct a spectrum's scatter."""
+    groups: dict[Pipeline, list[int]] = defaultdict(list)
+    for place, pipeline in enumerate(pipelines):
+        if any(isinstance(step, SNV) for step in pipeline.preprocess):
+            groups[pipeline.model_copy(update={"preprocess": ()})].append(place)
+    return [group for group in groups.values() if len(group) > 2]
 
 
 def _respecting(spec: FitSpec, sizer: Sizer) -> Iterator[Pipeline]:

@@ -9,7 +9,7 @@ from fewdim.errors import FitError, InputError
 from fewdim.spec import FitSpec, Linear, WeightedPipeline
 from fewdim.tables.table import Table
 from fewdim.training.assembly import Assembly
-from fewdim.training.candidates import candidates, given_pipelines
+from fewdim.training.candidates import candidates, committees, given_pipelines
 from fewdim.training.plan import Outcome, Plan, Stage
 from fewdim.training.problem import pose
 from fewdim.training.report import finish, finish_transform
@@ -96,7 +96,7 @@ class FitPlan(Plan):
             tied = sorted(standing.tied_with_the_best(), key=self._size)
             wanted = [*standing.ranking()[:1], *tied, *standing.ranking()]
         else:
-            wanted = [*standing.blend(self.costs, self.seconds / self.folds), *standing.ranking()]
+            wanted = [*self._blend(standing), *standing.ranking()]
         finalists: list[int] = []
         spare = self.seconds / max(1, self.folds - self.screening)
         for pipeline in list(dict.fromkeys(wanted))[: max(6, len(self.pipelines) // 3)]:
@@ -109,12 +109,15 @@ class FitPlan(Plan):
         if self.spec.prefer == "small":
             return {min(standing.tied_with_the_best(), key=self._size): 1.0}
         best = standing.ranking()[0]
-        blend = standing.blend(self.costs, self.seconds / self.folds)
+        blend = self._blend(standing)
         # Later rows stray from earlier ones, where a blend's small gain does not carry over.
         linear_wins = isinstance(self.pipelines[best].network, Linear) and (
             self.splitter.ordered or standing.is_no_worse({best: 1}, blend)
         )
         return {best: 1.0} if linear_wins or not self.average else blend
+
+    def _blend(self, standing: Standing) -> Recipe:
+        return standing.blend(self.costs, self.seconds / self.folds, committees(self.pipelines))
 
     def _needs(self, split: int, recipe: Recipe) -> list[Trial]:
         """A model's members, and the folds whose residuals calibrate it."""

@@ -3,18 +3,14 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-import numpy as np
-from scipy.signal import savgol_coeffs
-
 from fewdim.arrays import Floats
-from fewdim.errors import InputError
-from fewdim.inference.operations import Filter, Operation, RowScale, in_blocks, run
+from fewdim.inference.operations import Operation, in_blocks, run
 from fewdim.networks.base import standardiser
 from fewdim.reducers.pca import Axes, principal_axes
 from fewdim.reducers.reduce import Reduction, reduce
-from fewdim.spec import ICA, PCA, SNV, Preprocess, SavitzkyGolay
+from fewdim.spec import ICA, PCA, Preprocess
 from fewdim.tables.schema import Column
-from fewdim.training.columns import match
+from fewdim.training.spectra import preprocess_step
 
 # One-hot columns are not standardised, which would blow up the rare ones. At this scale an even
 # split has unit variance.
@@ -44,25 +40,3 @@ class Front:
         if (spec, seed) not in self._reductions:
             self._reductions[spec, seed] = reduce(spec, self.scaled, self.axes, seed)
         return self._reductions[spec, seed]
-
-
-def preprocess_step(step: SNV | SavitzkyGolay, numbers: Sequence[Column]) -> Operation:
-    names = {column.name for column in match(step.columns, numbers, "preprocess.columns")}
-    block = np.flatnonzero([column.name in names for column in numbers])
-    if len(block) > len(names):
-        raise InputError(f"The columns that {step.type} works on cannot also have lags.")
-    needed = 3 if isinstance(step, SNV) else step.window
-    if len(block) < needed:
-        raise InputError(f"{step.type} needs {needed} number columns or more; it has {len(block)}.")
-    if isinstance(step, SNV):
-        return RowScale(block)
-    # Near either end the window stays inside the block, and is read off its centre.
-    starts = (np.arange(len(block)) - step.window // 2).clip(0, len(block) - step.window)
-    taps = np.array(
-        [
-            savgol_coeffs(step.window, step.order, step.derivative, pos=place, use="dot")
-            for place in range(step.window)
-        ]
-    )
-    neighbours = block[starts + np.arange(step.window)[:, None]]
-    return Filter(block, neighbours, taps[np.arange(len(block)) - starts].T.copy())

@@ -7,7 +7,6 @@ The general ones were put in order by adding, one at a time, whichever most impr
 from collections.abc import Iterator
 from itertools import product
 
-import numpy as np
 from scipy.stats import skew
 
 from fewdim.spec import (
@@ -17,6 +16,7 @@ from fewdim.spec import (
     PCA,
     RBF,
     SNV,
+    Detrend,
     Linear,
     Network,
     NoReducer,
@@ -26,9 +26,9 @@ from fewdim.spec import (
 )
 from fewdim.training.problem import Problem
 from fewdim.training.sizing import Sizer
+from fewdim.training.spectra import find_spectrum
 
 LADDER = (64, 32, 20, 14, 10, 7, 5, 3, 2, 1)
-SHORTEST_SPECTRUM = 15
 
 WIDE = BPNN(hidden=(128, 128), activation="relu", learning_rate=0.01, weight_decay=0.05)
 DEEP = BPNN(hidden=(48, 48, 48), learning_rate=0.04, dropout=0.05)
@@ -123,26 +123,14 @@ def _larger(sizer: Sizer) -> Iterator[Pipeline]:
 def _for_spectra(sizer: Sizer, block: tuple[str, ...]) -> Iterator[Pipeline]:
     snv = SNV(columns=block)
     slope, bend = (SavitzkyGolay(columns=block, derivative=order) for order in (1, 2))
-    treatments = [(snv,), (), (snv, slope), (bend, snv), (slope,), (bend,)]
-    for (count, units), treatment in product([(14, 3), (20, 2), (10, 4), (28, 3)], treatments):
+    tilt, bow = (Detrend(columns=block, order=order) for order in (1, 2))
+    # Each corrects scatter a little differently, so their networks err differently.
+    corrected = [(snv,), (bow, snv), (slope, snv), (snv, slope), (tilt, snv), (bend, snv)]
+    treatments = [*corrected, (), (slope,), (bend,)]
+    for (count, units), treatment in product([(14, 2), (10, 4), (20, 3), (28, 2)], treatments):
         network = RBF(units=units, width=3) if sizer.problem.classes else _tiny(units)
         yield _pca(sizer, count, network, treatment)
         yield Pipeline(preprocess=treatment, reducer=NoReducer(), network=Linear())
-
-
-def find_spectrum(problem: Problem) -> tuple[str, ...]:
-    """The longest run of number columns in which each nearly repeats the one before."""
-    count = len(problem.numbers)
-    if count < SHORTEST_SPECTRUM or problem.window.history:
-        return ()
-    x = problem.encoded[:: len(problem) // 500 + 1, :count]
-    x = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-300)
-    linked = (x[:, 1:] * x[:, :-1]).mean(axis=0) > 0.8
-    # Noisy channels, as at the ends of a detector's range, do not cut a spectrum in two.
-    if linked.mean() > 0.9:
-        return ("*",)
-    run = max(np.split(np.arange(count), np.flatnonzero(~linked) + 1), key=len)
-    return tuple(problem.numbers[k].name for k in run) if len(run) >= SHORTEST_SPECTRUM else ()
 
 
 def _is_skewed(problem: Problem) -> bool:

@@ -17,8 +17,8 @@ Recipe = dict[int, float]
 
 # A power of two, so that the weights are exact in JSON.
 BLEND_STEPS = 16
-# Each pipeline slows prediction, but with few rows to choose on, a wider blend is much safer.
-MAX_BLENDED, MAX_BLENDED_ON_FEW_ROWS = 4, 8
+# Each pipeline slows prediction. Few rows get this many more, as a wider blend is much safer there.
+MAX_BLENDED = 4
 FEW_ROWS = 500
 
 
@@ -79,7 +79,9 @@ class Standing:
         gaps = self.losses(recipe) - self.losses(best)
         return bool(gaps.mean() <= gaps.std() / np.sqrt(len(gaps)))
 
-    def blend(self, costs: Sequence[float], seconds: float) -> Recipe:
+    def blend(
+        self, costs: Sequence[float], seconds: float, committees: Sequence[Sequence[int]]
+    ) -> Recipe:
         """Adds, a step at a time, the pipeline that most improves the average (Caruana et al.).
 
         Beside the best pipeline, the others must fit into `seconds`.
@@ -87,10 +89,11 @@ class Standing:
         ranking = self.ranking()
         # Among many poor candidates one will fit the held-out rows by luck.
         pool, counts = ranking[: max(12, len(ranking) // 3)], Counter(ranking[:1])
-        most = MAX_BLENDED_ON_FEW_ROWS if len(self.problem) < FEW_ROWS else MAX_BLENDED
-        if most > MAX_BLENDED:
+        most = MAX_BLENDED
+        if len(self.problem) < FEW_ROWS:
             # Few rows cannot rank the leaders, so each of them starts with a share.
-            counts = Counter(self.tied_with_the_best()[:MAX_BLENDED] * 2)
+            leaders = self._leaders(committees)
+            counts, most = Counter(leaders * 2), max(len(leaders), MAX_BLENDED) + MAX_BLENDED
         for _ in range(BLEND_STEPS - counts.total()):
             spare = seconds - sum(costs[one] for one in counts)
             allowed = [
@@ -100,6 +103,15 @@ class Standing:
                 min(allowed, key=lambda one: self.losses(dict(counts + Counter([one]))).mean())
             ] += 1
         return {one: count / BLEND_STEPS for one, count in counts.most_common()}
+
+    def _leaders(self, committees: Sequence[Sequence[int]]) -> list[int]:
+        """A committee was not picked on these rows, so if it ties with their best it is better."""
+        tied = self.tied_with_the_best()
+        for committee in committees:
+            is_whole = self.outputs.keys() >= set(committee)
+            if is_whole and self.is_no_worse(dict.fromkeys(committee, 1), {tied[0]: 1}):
+                return list(committee)
+        return tied[:MAX_BLENDED]
 
     def tied_with_the_best(self) -> list[int]:
         ranking = self.ranking()

@@ -9,8 +9,9 @@ from fewdim.errors import InputError
 from fewdim.networks.enn import MAX_ROWS
 from fewdim.spec import BPNN, ENN, ICA, RBF, NoReducer, Pipeline, Preprocess, Reducer
 from fewdim.spec.networks import Shape
-from fewdim.training.front import Front, preprocess_step
+from fewdim.training.front import Front
 from fewdim.training.problem import Problem
+from fewdim.training.spectra import preprocess_step
 
 # ICA has the square of this many weights to find.
 MAX_SOURCES = 500
