@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import fewdim
 from fewdim.errors import ModelFileError
-from fewdim.inference.operations import run
+from fewdim.inference.operations import FEW_ROWS, run
 from tests.library.made import QUICK_NETWORKS, REDUCERS, fit, sensors
 
 NETWORKS = [
@@ -22,6 +22,7 @@ NETWORKS = [
     {"type": "bpnn", "solver": "bayesian", "epochs": 5},
     {"type": "bpnn", "preset": "paper", "epochs": 5},
 ]
+TREATMENTS = [[], ["snv"], ["detrend"], [{"type": "savgol", "window": 5, "derivative": 1}]]
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def saved(tmp_path_factory):
     reducer=st.sampled_from(REDUCERS),
     network=st.sampled_from(NETWORKS),
     target=st.sampled_from(["y", "grade"]),
-    preprocess=st.sampled_from([[], ["snv"], [{"type": "savgol", "window": 5, "derivative": 1}]]),
+    preprocess=st.sampled_from(TREATMENTS),
     scale=st.sampled_from([1, 10, 1e6]),
     seed=st.integers(0, 99),
 )
@@ -50,6 +51,30 @@ def test_the_folded_predictor_agrees_with_the_fitted_steps(
     assert np.isfinite(stepwise).all()
     np.testing.assert_allclose(model.ensemble(encoded), stepwise, rtol=1e-5, atol=1e-6)
     np.testing.assert_allclose(model.ensemble(encoded[:1]), stepwise[:1], rtol=1e-5, atol=1e-6)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    reducer=st.sampled_from(REDUCERS),
+    network=st.sampled_from(NETWORKS),
+    target=st.sampled_from(["y", "grade"]),
+    preprocess=st.sampled_from(TREATMENTS),
+    count=st.integers(2, FEW_ROWS),
+    seed=st.integers(0, 99),
+)
+def test_a_row_gets_the_very_same_answer_in_any_company(
+    reducer, network, target, preprocess, count, seed
+):
+    table = sensors(80, seed)
+    table = table.join(table.filter(regex="^s").map(np.sin).add_prefix("wave "))
+    model = fit(table, target, reducer=reducer, network=network, preprocess=preprocess)
+    rows = table[:count].to_dict("records")
+    rows[0] |= {"s1": None, "line": "new"}
+    rows[-1] |= {"s0": 1e4}
+    together = model.answer_each([model.reader.read([row]) for row in rows])
+    assert list(map(model.listed, together)) == [model.predict([row]) for row in rows]
+    assert together[0]["warnings"]
+    assert together[-1]["unusual"] == [True]
 
 
 def test_joblib_finds_only_built_in_types(saved):

@@ -8,7 +8,7 @@ import numpy as np
 
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import InputError
-from fewdim.inference.operations import Scale, in_blocks
+from fewdim.inference.operations import Scale, in_blocks, product
 from fewdim.tables.schema import Label
 
 
@@ -94,9 +94,9 @@ class Monitor:
     def excess(self, encoded: Floats) -> Floats:
         """(rows, 2): T2 and the residual, each as a multiple of its limit."""
         x = self.scale(encoded[:, : len(self.axes)])
-        components = x @ self.axes
+        components = product(x, self.axes)
         components *= components
-        excess = components @ self._shares
+        excess = product(components, self._shares)
         excess[:, 1] += np.vecdot(x, x) / self.limits[1]
         return excess
 

@@ -52,23 +52,42 @@ class Predictor:
         self, rows: Any, columns: Sequence[str] | None = None, *, level: float | None = None
     ) -> Plain:
         """The answer by column, as lists. A row that lacks history has None in each of them."""
-        cells = self.reader.read(rows, columns)
-        answer = self._answer(cells, level)
-        lacking = [None] * min(self.history, len(cells.values))
-        for name, part in answer.items():
-            if isinstance(part, np.ndarray):
-                answer[name] = lacking + part.tolist() if lacking else part.tolist()
-        return answer
+        return self.listed(self.answer(self.reader.read(rows, columns), level))
 
     def answer(self, cells: Cells, level: float | None = None) -> Plain:
         """The same with arrays. A row that lacks history has NaN, None or False."""
-        answer = self._answer(cells, level)
+        answer, encoded = self._compute(cells.values, level)
+        self._warn(answer, cells, encoded)
         lacking = min(self.history, len(cells.values))
         for name, part in answer.items() if lacking else ():
             if isinstance(part, np.ndarray):
                 blank = {"f": np.nan, "b": False, "O": None}[part.dtype.kind]
                 padding = np.full((lacking, *part.shape[1:]), blank, part.dtype)
                 answer[name] = np.concatenate([padding, part])
+        return answer
+
+    def answer_each(self, singles: Sequence[Cells], level: float | None = None) -> list[Plain]:
+        """`answer` for each of some unrelated single rows, at about the cost of one."""
+        if self.history or len(singles) == 1:
+            return [self.answer(cells, level) for cells in singles]
+        whole, encoded = self._compute(np.concatenate([cells.values for cells in singles]), level)
+        by_row = [(name, part) for name, part in whole.items() if isinstance(part, np.ndarray)]
+        answers = []
+        for place, cells in enumerate(singles):
+            row, answer = slice(place, place + 1), whole.copy()
+            for name, part in by_row:
+                answer[name] = part[row]
+            self._warn(answer, cells, encoded[row])
+            answers.append(answer)
+        return answers
+
+    def listed(self, answer: Plain) -> Plain:
+        """From arrays to lists, in place."""
+        for name, part in answer.items():
+            if isinstance(part, np.ndarray):
+                rows = answer[name] = part.tolist()
+                if self.history:
+                    rows[: self.history] = [None] * min(self.history, len(rows))
         return answer
 
     def transform(self, rows: Any, columns: Sequence[str] | None = None) -> Plain:
@@ -81,11 +100,12 @@ class Predictor:
     def _reducer(self) -> Ensemble:
         return Ensemble([Member(1.0, self.model.reducer)])
 
-    def _answer(self, cells: Cells, level: float | None) -> Plain:
+    def _compute(self, values: Floats, level: float | None) -> tuple[Plain, Floats]:
+        """The answer without its warnings, and the encoded rows."""
         model = self.model
         if not model.members:
             raise InputError("This model was fitted with no target, so it can only transform.")
-        features = model.window(cells.values)
+        features = model.window(values)
         encoded = model.encoder(features)
         outputs = model.outputs(encoded)
         answer: Plain
@@ -103,11 +123,13 @@ class Predictor:
             else:
                 names = [target.name for target in self.targets]
                 answer = {"predictions": outputs, "targets": names, "intervals": intervals}
-        unusual = answer["unusual"] = model.unusual(features, encoded)
+        answer["unusual"] = model.unusual(features, encoded)
+        return answer, encoded
+
+    def _warn(self, answer: Plain, cells: Cells, encoded: Floats) -> None:
         answer["warnings"] = self._cell_warnings(cells)
-        if np.count_nonzero(unusual):
-            answer["warnings"] += self._explain(unusual, encoded)
-        return answer
+        if np.count_nonzero(answer["unusual"]):
+            answer["warnings"] += self._explain(answer["unusual"], encoded)
 
     def _cell_warnings(self, cells: Cells) -> list[RowWarning]:
         if not self.history:

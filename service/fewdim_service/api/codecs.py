@@ -9,12 +9,13 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 
+from fewdim.arrays import Plain
 from fewdim.errors import InputError, LimitError
 from fewdim.inference.predictor import Predictor
 from fewdim.tables.options import Limits, ReadOptions
 from fewdim.tables.rows import RowReader
 from fewdim.tables.schema import Cells
-from fewdim_service.handlers.predictions import Answer
+from fewdim_service.handlers.predictions import Question
 
 JSON = b"application/json"
 ARROW = b"application/vnd.apache.arrow.stream"
@@ -111,26 +112,28 @@ def read_rows(reader: RowReader, limits: Limits, rows: Any, columns: list[str] |
     return reader.read(rows, columns)
 
 
-def predict(body: Body, level: float | None, as_arrow: bool, model: Predictor, ref: str) -> Answer:
-    cells = body.read(model.reader)
-    if not as_arrow:
-        return json_answer(cells, level, model, ref)
+def predict(
+    body: Body, level: float | None, as_arrow: bool, model: Predictor, ref: str
+) -> Question:
+    encoder = partial(_as_arrow, ref) if as_arrow else partial(as_json, model, ref)
+    return Question(body.read(model.reader), level, encoder)
+
+
+def as_json(model: Predictor, ref: str, answer: Plain) -> bytes:
+    return encode({"model": ref, **model.listed(answer)})
+
+
+def _as_arrow(ref: str, answer: Plain) -> bytes:
     from fewdim_service.api import arrow
 
-    answer = model.answer(cells, level)
-    content = arrow.encode({"model": ref, **answer})
-    return Answer(content, len(cells.values), int(answer["unusual"].sum()))
+    return arrow.encode({"model": ref, **answer})
 
 
-def json_answer(cells: Cells, level: float | None, model: Predictor, ref: str) -> Answer:
-    answer = model.predict(cells, level=level)
-    content = encode({"model": ref, **answer})
-    return Answer(content, len(cells.values), answer["unusual"].count(True))
-
-
-def transform(body: Body, model: Predictor, ref: str) -> Answer:
+def transform(body: Body, model: Predictor, ref: str) -> Question:
     cells = body.read(model.reader)
-    return Answer(encode({"model": ref, **model.transform(cells)}), len(cells.values), 0)
+    return Question(
+        cells, None, lambda _: encode({"model": ref, **model.transform(cells)}), predicts=False
+    )
 
 
 def dataset_id(content: bytes) -> str | None:

@@ -4,11 +4,15 @@ import asyncio
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 from cachetools import cached
 
+from fewdim.arrays import Plain
 from fewdim.errors import ModelFileError
 from fewdim.inference.predictor import Predictor
+from fewdim.tables.schema import Cells
 from fewdim_service import telemetry
+from fewdim_service.handlers.batches import Batches
 from fewdim_service.handlers.cache import ModelCache, Version, load_version, predictor_cache
 from fewdim_service.processes import Pool
 from fewdim_service.store.files import Files
@@ -22,15 +26,23 @@ _IN_A_THREAD_BYTES = 2 * 1024 * 1024
 _BULK_CACHE_BYTES = 2**27
 
 
+class Question(NamedTuple):
+    """A request as read, and how its protocol words the predictor's answer."""
+
+    cells: Cells
+    level: float | None
+    encode: Callable[[Plain], bytes]
+    predicts: bool = True  # If not, `encode` needs no answer.
+
+
 class Answer(NamedTuple):
     content: bytes
     rows: int
     unusual: int
 
 
-# A protocol's whole part: given the predictor and its ref, decode, predict and encode.
-# It must survive pickling.
-Work = Callable[[Predictor, str], Answer]
+# A protocol's part, given the predictor and its ref. It must survive pickling.
+Work = Callable[[Predictor, str], Question]
 
 
 class Predictions:
@@ -38,6 +50,7 @@ class Predictions:
         self._files = files
         self._bulk = bulk
         self._cache = cache
+        self._batches = Batches()
 
     async def run(self, ref: str, work: Work, size: int, *, heavy: bool = False) -> bytes:
         """`size` is the request's bytes; `heavy` says that reading it needs pandas."""
@@ -48,9 +61,9 @@ class Predictions:
             else:
                 predictor = await self._cache.predictor(version)
                 if size <= _ON_THE_LOOP_BYTES or size * predictor.nbytes <= _ON_THE_LOOP_WORK:
-                    answer = work(predictor, version.ref)
+                    answer = await self._on_the_loop(work(predictor, version.ref), predictor)
                 else:
-                    answer = await asyncio.to_thread(work, predictor, version.ref)
+                    answer = await asyncio.to_thread(_alone, work, predictor, version.ref)
         except ModelFileError:
             # The ref may have moved on a moment ago, and its old version been deleted.
             await self._cache.refresh()
@@ -60,6 +73,26 @@ class Predictions:
         telemetry.count_rows(version.name, answer.rows, answer.unusual)
         return answer.content
 
+    async def _on_the_loop(self, question: Question, predictor: Predictor) -> Answer:
+        cells, level, _, predicts = question
+        if predicts and len(cells.values) == 1:
+            return _worded(question, await self._batches.answer(predictor, cells, level))
+        return _answered(question, predictor)
+
+
+def _alone(work: Work, predictor: Predictor, ref: str) -> Answer:
+    return _answered(work(predictor, ref), predictor)
+
+
+def _answered(question: Question, predictor: Predictor) -> Answer:
+    cells, level, _, predicts = question
+    return _worded(question, predictor.answer(cells, level) if predicts else {})
+
+
+def _worded(question: Question, answer: Plain) -> Answer:
+    unusual = int(np.count_nonzero(answer.get("unusual", 0)))
+    return Answer(question.encode(answer), len(question.cells.values), unusual)
+
 
 @cached(predictor_cache(_BULK_CACHE_BYTES), key=lambda files, version: version.file)
 def _bulk_predictor(files: Files, version: Version) -> Predictor:
@@ -67,4 +100,4 @@ def _bulk_predictor(files: Files, version: Version) -> Predictor:
 
 
 def _in_bulk_process(files: Files, version: Version, work: Work) -> Answer:
-    return work(_bulk_predictor(files, version), version.ref)
+    return _alone(work, _bulk_predictor(files, version), version.ref)

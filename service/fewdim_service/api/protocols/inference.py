@@ -1,18 +1,20 @@
 """What an Open Inference Protocol request means for a model, and what the model's tensors are."""
 
+from functools import partial
 from io import BytesIO
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from fewdim.arrays import Plain
 from fewdim.errors import InputError
 from fewdim.inference.predictor import Predictor
 from fewdim.tables.options import Limits
 from fewdim.tables.schema import Cells
 from fewdim_service.api import codecs
 from fewdim_service.api.protocols import tensors
-from fewdim_service.handlers.predictions import Answer
+from fewdim_service.handlers.predictions import Question
 
 # Outputs are named as in MLServer's scikit-learn runtime. These differ from the predictor's names.
 _ANSWER_KEYS = {"predict": "predictions", "predict_proba": "probabilities"}
@@ -71,13 +73,17 @@ def output_types(model: Predictor) -> dict[str, tuple[str, int]]:
 
 def infer(
     content: bytes, json_size: int, limits: Limits, level: float | None, model: Predictor, ref: str
-) -> Answer:
+) -> Question:
     request = _decode(content[:json_size])
     parameters = request.parameters or _Parameters()
     cells = _read(request.inputs, BytesIO(content[json_size:]), parameters, limits, model)
-    rows, types = len(cells.values), output_types(model)
-    answer = model.answer(cells, parameters.level or level) if model.targets else {}
+    encode = partial(_encode, request, cells, model, ref)
+    return Question(cells, parameters.level or level, encode, predicts=bool(model.targets))
 
+
+def _encode(request: _Request, cells: Cells, model: Predictor, ref: str, answer: Plain) -> bytes:
+    parameters = request.parameters or _Parameters()
+    rows, types = len(cells.values), output_types(model)
     outputs, blobs = [], []
     for wanted in request.outputs or map(_Output, types):
         if wanted.name == "transform":
@@ -107,8 +113,7 @@ def infer(
     lists = {"classes": answer.get("classes"), "warnings": answer.get("warnings", cells.warnings)}
     reply["parameters"] = {key: codecs.encode(v).decode() for key, v in lists.items() if v}
     header = codecs.encode(reply | {"outputs": outputs})
-    unusual = int(np.count_nonzero(answer.get("unusual", 0)))
-    return Answer(b"".join([header, END_OF_JSON, *blobs]) if blobs else header, rows, unusual)
+    return b"".join([header, END_OF_JSON, *blobs]) if blobs else header
 
 
 def _read(

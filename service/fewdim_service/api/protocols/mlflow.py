@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from starlette.types import Receive
 
+from fewdim.arrays import Plain
 from fewdim.errors import InputError
 from fewdim.inference.predictor import Predictor
 from fewdim.tables.rows import RowReader
@@ -17,7 +18,7 @@ from fewdim_service.api.common import Handlers, Ref
 from fewdim_service.api.predict import respond
 from fewdim_service.api.protocols.compression import read_inflated
 from fewdim_service.api.protocols.openapi import FAILURES, json_body
-from fewdim_service.handlers.predictions import Answer
+from fewdim_service.handlers.predictions import Question
 from fewdim_service.handlers.requests import Level
 from fewdim_service.handlers.service import Service
 
@@ -76,7 +77,7 @@ async def answer(
     return codecs.Reply(codecs.JSON, content)
 
 
-def _score(body: codecs.Body, level: float | None, model: Predictor, ref: str) -> Answer:
+def _score(body: codecs.Body, level: float | None, model: Predictor, ref: str) -> Question:
     if body.format == "json":
         request = _decode(body.content)
         params = request.params or _Params()
@@ -84,13 +85,13 @@ def _score(body: codecs.Body, level: float | None, model: Predictor, ref: str) -
     else:
         params, cells = _Params(), body.read(model.reader)
     if params.details:
-        return codecs.json_answer(cells, params.level or level, model, ref)
-    # A strict client would refuse any other key.
-    answer = model.answer(cells)
-    predictions = answer["predictions"].tolist()
-    predictions[: model.history] = [None] * min(model.history, len(predictions))
-    content = codecs.encode({"predictions": predictions})
-    return Answer(content, len(predictions), int(answer["unusual"].sum()))
+        return Question(cells, params.level or level, partial(codecs.as_json, model, ref))
+    return Question(cells, None, partial(_predictions_alone, model))
+
+
+def _predictions_alone(model: Predictor, answer: Plain) -> bytes:
+    """A strict client would refuse any other key."""
+    return codecs.encode(model.listed({"predictions": answer["predictions"]}))
 
 
 def _rows_of(request: _Request, reader: RowReader) -> tuple[Any, list[str] | None]:
