@@ -97,7 +97,7 @@ class Monitor:
         components = product(x, self.axes)
         components *= components
         excess = product(components, self._shares)
-        excess[:, 1] += np.vecdot(x, x) / self.limits[1]
+        excess[:, 1] += np.einsum("ij,ij->i", x, x) / self.limits[1]
         return excess
 
     def __call__(self, encoded: Floats) -> Flags:

@@ -147,12 +147,14 @@ class Predictor:
         model, rows = self.model, np.flatnonzero(unusual)[:MAX_EXPLAINED_ROWS]
         assert model.monitor
         rows = rows[model.monitor(encoded[rows])]  # Missing cells have their own warnings.
-        sources = model.window.sources[model.encoder.features]
+        blame = model.monitor.blame(encoded[rows])
+        worst = np.argsort(-blame)[:, :3]
+        is_guilty = blame >= blame.max(axis=1, keepdims=True) / 2
+        counts = np.count_nonzero(is_guilty, axis=1).tolist()
+        suspects = model.window.sources[model.encoder.features[worst]].tolist()
         warnings: list[RowWarning] = []
-        for row, blame in zip(rows.tolist(), model.monitor.blame(encoded[rows]), strict=True):
-            worst = np.argsort(-blame)[:3]
-            guilty = sources[worst[blame[worst] >= blame[worst[0]] / 2]].tolist()
-            names = list(dict.fromkeys(self.inputs[source].name for source in guilty))
+        for row, sources, count in zip(rows.tolist(), suspects, counts, strict=True):
+            names = list(dict.fromkeys(self.inputs[source].name for source in sources[:count]))
             message = f"The row is unlike the training data, mainly in {', '.join(names)}."
             warnings.append({"row": row + self.history, "column": names[0], "message": message})
         return warnings

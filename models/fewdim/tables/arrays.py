@@ -21,11 +21,12 @@ from fewdim.tables.numbers import TWO_WAYS
 from fewdim.tables.schema import Column
 
 TIMESTAMP = pa.timestamp("us")
+_NUMBER_IDS = (pa.float64().id, pa.int64().id)
 _CAST_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError)
 
 
 def is_numeric(array: pa.ChunkedArray) -> bool:
-    return bool(array.type in (pa.float64(), pa.int64()))
+    return array.type.id in _NUMBER_IDS
 
 
 def is_text(array: pa.ChunkedArray) -> bool:
@@ -82,7 +83,10 @@ def read_frame(frame: Any, columns: Sequence[Column]) -> NDArray[np.float64]:
     wanted = [column.name for column in columns]
     if isinstance(frame, pa.Table | pa.RecordBatch):
         table = pa.table(frame) if isinstance(frame, pa.RecordBatch) else frame
-        arrays = [simplify(table.column(place)) for place in locate(wanted, table.column_names)]
+        table = table.select(locate(wanted, table.schema.names))
+        if _is_matrix(table, columns):
+            return np.asarray(table.to_tensor(null_to_nan=True, row_major=False), np.float64)
+        arrays = list(map(simplify, table.columns))
     elif hasattr(frame, "iloc") and frame.ndim == 2:
         places = locate(wanted, [str(name) for name in frame.columns])
         arrays = [from_series(frame.iloc[:, place]) for place in places]
@@ -92,6 +96,12 @@ def read_frame(frame: Any, columns: Sequence[Column]) -> NDArray[np.float64]:
     for place, (array, column) in enumerate(zip(arrays, columns, strict=True)):
         values[place] = read_array(array, column)
     return values.T
+
+
+def _is_matrix(table: pa.Table, columns: Sequence[Column]) -> bool:
+    """Whether it is all plain numbers, which Arrow converts in one call."""
+    are_numbers = len(table) > 0 and all(column.type == "number" for column in columns)
+    return are_numbers and all(kind.id in _NUMBER_IDS for kind in table.schema.types)
 
 
 def read_array(array: pa.ChunkedArray, column: Column) -> NDArray[Any]:

@@ -17,7 +17,8 @@ LARGEST = 1e30
 
 def is_tame(values: Floats) -> bool:
     """Whether no value is missing or huge, in one quick call."""
-    return bool(np.vdot(values, values) < LARGEST**2)
+    flat = values.ravel("K")
+    return bool(np.vdot(flat, flat) < LARGEST**2)
 
 
 @dataclass(eq=False)

@@ -30,6 +30,8 @@ def unique_names(written: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def locate(wanted: Sequence[str], given: Sequence[str], holder: str = "The table") -> list[int]:
     """Where each wanted name is among those given: as it is, or else but for case and spaces."""
+    if given == wanted and len(set(given)) == len(given):
+        return list(range(len(given)))
     exact: dict[str, list[int]] = {}
     loose: dict[str, list[int]] = {}
     for place, name in enumerate(given):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fewdim.errors import InputError
 from fewdim.tables.cell import CellReader, bad_cell, cell_reader, quote
+from fewdim.tables.encoding import is_tame
 from fewdim.tables.names import flatten, locate
 from fewdim.tables.schema import UNSEEN, Cells, Column, RowWarning
 
@@ -126,6 +127,8 @@ class RowReader:
     def _finish(self, values: NDArray[np.float64]) -> Cells:
         for sentinels in self._sentinels:
             values[values == sentinels] = np.nan
+        if not self._any_coded and is_tame(values):
+            return Cells(values)
         fine = np.isfinite(values)
         if self._any_coded:
             fine &= (values != UNSEEN) | ~self._coded

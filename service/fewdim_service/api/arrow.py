@@ -45,4 +45,4 @@ def _array(values: NDArray[Any]) -> pa.Array:
         inner = _array(values.reshape(len(values) * values.shape[1], *values.shape[2:]))
         return pa.FixedSizeListArray.from_arrays(inner, values.shape[1])
     # NaN marks a row that lacks history, which JSON gives as null.
-    return pa.array(values, mask=np.isnan(values) if values.dtype.kind == "f" else None)
+    return pa.array(values, from_pandas=True)

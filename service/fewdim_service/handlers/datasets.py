@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from fewdim.tables.options import ReadOptions
@@ -14,7 +15,7 @@ from fewdim_service.store import clearing, datasets
 from fewdim_service.store.database import Database, Record
 from fewdim_service.store.files import Files
 
-_WRITE_BYTES = 1 << 20
+_WRITE_BYTES = 1 << 22
 _PAGE_CELLS = 200_000
 
 
@@ -29,9 +30,7 @@ class Datasets:
         self, chunks: AsyncIterable[bytes], options: ReadOptions, name: str | None = None
     ) -> Dataset:
         with self._files.temporary() as upload:
-            with upload.open("wb", buffering=_WRITE_BYTES) as spool:
-                async for chunk in chunks:
-                    await asyncio.to_thread(spool.write, chunk)
+            await _spool(chunks, upload)
             async with clearing.reserved_key(self._database, "datasets", ".parquet") as key:
                 description = await self._pool.run(
                     side.ingest, self._files, upload, key, options, self._limits
@@ -62,6 +61,18 @@ class Datasets:
     async def delete(self, id: str) -> None:
         await self._database.commit(datasets.delete, id)
         await asyncio.to_thread(clearing.clear, self._database, self._files)
+
+
+async def _spool(chunks: AsyncIterable[bytes], path: Path) -> None:
+    """The disk may stall, so a thread writes; handing it every chunk would double the time."""
+    with path.open("wb") as file:
+        waiting, size = [], 0
+        async for chunk in chunks:
+            waiting.append(chunk)
+            if (size := size + len(chunk)) >= _WRITE_BYTES:
+                await asyncio.to_thread(file.writelines, waiting)
+                waiting, size = [], 0
+        await asyncio.to_thread(file.writelines, waiting)
 
 
 def _facts(dataset: Record) -> dict[str, Any]:

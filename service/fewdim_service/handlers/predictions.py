@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from cachetools import cached
 
@@ -26,7 +26,7 @@ _IN_A_THREAD_BYTES = 2 * 1024 * 1024
 _BULK_CACHE_BYTES = 2**27
 
 
-class Question(NamedTuple):
+class Question(msgspec.Struct):
     """A request as read, and how its protocol words the predictor's answer."""
 
     cells: Cells
@@ -35,7 +35,7 @@ class Question(NamedTuple):
     predicts: bool = True  # If not, `encode` needs no answer.
 
 
-class Answer(NamedTuple):
+class Answer(msgspec.Struct):
     content: bytes
     rows: int
     unusual: int
@@ -74,9 +74,9 @@ class Predictions:
         return answer.content
 
     async def _on_the_loop(self, question: Question, predictor: Predictor) -> Answer:
-        cells, level, _, predicts = question
-        if predicts and len(cells.values) == 1:
-            return _worded(question, await self._batches.answer(predictor, cells, level))
+        if question.predicts and len(question.cells.values) == 1:
+            answer = await self._batches.answer(predictor, question.cells, question.level)
+            return _worded(question, answer)
         return _answered(question, predictor)
 
 
@@ -85,8 +85,8 @@ def _alone(work: Work, predictor: Predictor, ref: str) -> Answer:
 
 
 def _answered(question: Question, predictor: Predictor) -> Answer:
-    cells, level, _, predicts = question
-    return _worded(question, predictor.answer(cells, level) if predicts else {})
+    answer = predictor.answer(question.cells, question.level) if question.predicts else {}
+    return _worded(question, answer)
 
 
 def _worded(question: Question, answer: Plain) -> Answer:

@@ -1,6 +1,7 @@
 """What the API runs in its side processes. The heavy parts of the library load there alone."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,10 +24,11 @@ def ingest(
     from fewdim.tables.reader import read_table
 
     table = read_table(upload, options, limits)
-    description = table.describe()
-    with files.creating(key) as path:
-        table.save(path)
-    return description
+    with ThreadPoolExecutor(1) as thread:
+        description = thread.submit(table.describe)
+        with files.creating(key) as path:
+            table.save(path)
+    return description.result()
 
 
 def read_page(files: Files, key: str, offset: int, limit: int) -> list[dict[str, Any]]:

@@ -23,7 +23,7 @@ from fewdim_service.store.database import Database, create_engine
 from fewdim_service.store.files import Files
 from fewdim_service.store.schema import new_id
 
-_NICENESS = 10  # Predictions come first, yet a busy machine does not starve the fits.
+_NICENESS = 19  # Predictions come first. At 10, one in a hundred still waits out a time slice.
 _TIDY_SECONDS = 5
 
 

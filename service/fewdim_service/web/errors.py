@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Awaitable
 from functools import partial
 
 from starlette.datastructures import Headers
@@ -20,11 +21,11 @@ class ErrorPages:
         self._app = app
         self._has_key = bool(settings.api_key)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         is_page = _PAGE_PATH.fullmatch(scope.get("path", ""))
         if is_page and "text/html" in Headers(scope=scope).get("accept", ""):
             send = partial(self._send, scope, receive, send)
-        await self._app(scope, receive, send)
+        return self._app(scope, receive, send)
 
     async def _send(self, scope: Scope, receive: Receive, send: Send, message: Message) -> None:
         if message["type"] == "http.response.start":

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode
+from collections.abc import Awaitable
 from functools import lru_cache
 from hmac import compare_digest
 from urllib.parse import urlsplit
@@ -26,7 +27,7 @@ class Guard:
         self._predict_key = _bytes(settings.predict_key)
         self._allowed_hosts = settings.allowed_hosts
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if scope["type"] == "http" and scope["path"] not in OPEN_PATHS:
             headers = dict(scope["headers"])
             if self._key:
@@ -34,7 +35,7 @@ class Guard:
             else:
                 self._check_host(headers)
                 self._check_origin(headers)
-        await self._app(scope, receive, send)
+        return self._app(scope, receive, send)
 
     def _check_key(self, scope: Scope, headers: dict[bytes, bytes]) -> None:
         scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
