@@ -16,9 +16,6 @@ from fewdim.reducers import kernels
 from fewdim.spec import ICA
 
 EXPONENTS = (0.8, 12.0)
-LONGEST_STEP = 0.3
-# The mean of r = sqrt(1 + y^2) for a Gaussian y.
-GAUSSIAN_R = 1.354531
 
 
 @dataclass(frozen=True)
@@ -53,30 +50,17 @@ def solve(spec: ICA, white: Floats, rng: np.random.Generator) -> Separation:
     previous: Floats = np.zeros((sources, sources))
     iteration, settled = 0, False
     while iteration < spec.iterations and not settled:
-        means = np.array([kernels.survey(*each) for each in zip(y, exponents, scores, strict=True)])
-        mixes, information = _fit_scores(means)
-        for each in zip(y, mixes, scores, strict=True):
-            kernels.score(*each)
-        step, uncertainty = _newton_step((scores @ y.T) / rows, information)
-        # Real sources are not quite independent, so each pair adapts the length of its own step.
-        # A step that keeps its sign grows without bound, which also leads away from a saddle.
-        agreement = np.sign(step * previous)
-        pace = np.where(agreement < 0, np.minimum(pace / 2, pace**0.5), pace * 1.5**agreement)
-        pace = np.minimum(pace, LONGEST_STEP / (np.abs(step) + 1e-12))
-        unmixing = unmixing - (pace * step) @ unmixing
-        unmixing /= np.linalg.norm(unmixing, axis=1)[:, None]
+        means, information = kernels.score_all(y, exponents, scores)
+        largest = kernels.newton_step(unmixing, scores @ y.T / rows, information, pace, previous)
         before, exponents = exponents, update_exponents(exponents, *means[:, :3].T)
         # Steps far inside the sampling error would change nothing that the data can tell.
-        settled = bool(
-            (np.abs(step) < 0.3 * uncertainty / np.sqrt(rows)).all()
-            and np.abs(np.log(exponents / before)).max() < 0.05
-        )
-        iteration, previous = iteration + 1, step
+        settled = largest < 0.3 / rows**0.5 and np.abs(np.log(exponents / before)).max() < 0.05
+        iteration += 1
         if not settled:
             np.matmul(unmixing.astype(np.float32), z, out=y)
     # Any rotation of two Gaussian sources is as good as another, so none is the answer.
     gaussian = rows * _distance_from_gaussian(means) < 20 + 4 * sources
-    return Separation(unmixing, exponents, iteration, settled and bool(gaussian.sum() < 2))
+    return Separation(unmixing, exponents, iteration, bool(settled and gaussian.sum() < 2))
 
 
 def _rough_rotation(z: Floats, rng: np.random.Generator) -> Floats:
@@ -111,12 +95,10 @@ def _leave_saddles(rotation: Floats, sample: Floats) -> bool:
     turn, turned = np.array([[1, 1], [1, -1]]) / np.sqrt(2), set[int]()
     for first, second in enumerate(together.argmax(axis=1).tolist()):
         pair = [first, second]
-        if together[first, second] > 0.15 and turned.isdisjoint(pair):
-            tails = np.hypot(1, [y[pair], turn @ y[pair]]).mean(axis=2) - GAUSSIAN_R
-            now, after = (tails**2).sum(axis=1)
-            if after > now:
-                rotation[pair] = turn @ rotation[pair]
-                turned.update(pair)
+        is_suspect = together[first, second] > 0.15 and turned.isdisjoint(pair)
+        if is_suspect and kernels.gain_of_turning(y[first], y[second]) > 0:
+            rotation[pair] = turn @ rotation[pair]
+            turned.update(pair)
     return bool(turned)
 
 
@@ -133,46 +115,11 @@ def update_exponents(q: Floats, m0: Floats, m1: Floats, m2: Floats) -> Floats:
     return updated.clip(*EXPONENTS)
 
 
-def _fit_scores(means: Floats) -> tuple[Floats, Floats]:
-    """The mix of terms nearest to each true score function, and its Fisher information.
-
-    The power term alone is blind to a skewed source with Gaussian tails. Least squares against
-    the unknown score needs only the terms' slopes and covariances (Pham and Garat, 1997).
-    """
-    dp, ds, s, p, r, yp, ys, yr, pp, ps, pr, ss = means[:, 3:].T
-    one, r = np.ones(len(means)), r + 1
-    covariances = np.array(
-        [
-            [one, yp, ys, yr],
-            [yp, pp - p * p, ps - p * s, pr - p * r],
-            [ys, ps - p * s, ss - s * s, -s * r],
-            [yr, pr - p * r, -s * r, 2 - r * r],
-        ]
-    ).transpose(2, 0, 1)
-    slopes = np.column_stack([one, dp, ds, s])
-    # Terms coincide when q is near 2 or a source has two values; a little ridge keeps them apart.
-    ridged = covariances * (1 + 1e-4 * np.eye(4)) + 1e-5 * np.eye(4)
-    mixes = np.linalg.solve(ridged, slopes[:, :, None])[:, :, 0]
-    return mixes, (mixes * slopes).sum(axis=1)
-
-
-def _newton_step(gradient: Floats, information: Floats) -> tuple[Floats, Floats]:
-    """The relative step, and its entries' standard errors times the root of the row count.
-
-    Near a solution the Hessian falls into one block [[k_i, 1], [1, k_j]] per pair of sources.
-    """
-    k = np.maximum(information, 1.005)
-    determinant = np.outer(k, k) - 1
-    step = (k * gradient - gradient.T) / determinant
-    np.fill_diagonal(step, 0)
-    return step, np.sqrt(k / determinant)
-
-
 def _distance_from_gaussian(means: Floats) -> Floats:
     """Times the row count, this is chi-squared with two degrees of freedom for a Gaussian source.
 
     It compares the means of y / r (skew) and of r (tails) with a Gaussian's, in units of their
     variances once the mean and the scale are fixed.
     """
-    skew, tails = means[:, 5], means[:, 7] + 1 - GAUSSIAN_R
+    skew, tails = means[:, 5], means[:, 7] + 1 - kernels.GAUSSIAN_R
     return np.asarray(skew**2 / 0.025219 + tails**2 / 0.005695)

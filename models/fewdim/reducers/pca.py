@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import eigh
+from sklearn import config_context
 from sklearn.decomposition import PCA
 
 from fewdim.arrays import Floats
@@ -39,7 +40,8 @@ def principal_axes(x: Floats) -> Axes:
     if not (centred[0].any() or centred.any()):
         return Axes(mean, np.ones(1), np.eye(1, x.shape[1]))
     if x.shape[1] <= len(x):
-        pca = PCA(svd_solver="covariance_eigh", copy=False).fit(centred)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            pca = PCA(svd_solver="covariance_eigh", copy=False).fit(centred)
         variances, basis, rows = pca.explained_variance_, pca.components_, None
     else:
         # scikit-learn would take a full SVD here, many times slower than the rows' Gram matrix.
