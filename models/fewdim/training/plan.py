@@ -17,7 +17,7 @@ from fewdim.training.trials import Bench, Result, Trial
 
 # A task should outweigh the cost of dispatching it, yet leave every slot something to do.
 TASK_SECONDS = (0.1, 2.0)
-TASKS_PER_ROUND = 12
+TASK_SHARE = 1 / 6
 
 _THREADS = ThreadpoolController()
 
@@ -93,14 +93,18 @@ class Plan(ABC):
         return step
 
     def _tasks(self, trials: list[Trial]) -> list[Plain]:
-        """Neighbours stay together, since the trials of one fold share their reducers."""
-        total = sum(self.costs[trial.pipeline] for trial in trials)
-        size = min(max(total / TASKS_PER_ROUND, TASK_SECONDS[0]), TASK_SECONDS[1])
+        """Neighbours stay together, since the trials of one fold share their reducers.
+
+        Tasks shrink as the work left does, so that the slots finish together.
+        """
+        left, size = sum(self.costs[trial.pipeline] for trial in trials), 0.0
         tasks: list[Plain] = []
         for trial in trials:
             cost = self.costs[trial.pipeline]
             if not tasks or tasks[-1]["cost"] + cost > size:
                 tasks.append({"trials": [], "cost": 0.0})
+                size = min(max(left * TASK_SHARE, TASK_SECONDS[0]), TASK_SECONDS[1])
             tasks[-1]["trials"].append(list(trial))
             tasks[-1]["cost"] += cost
+            left -= cost
         return sorted(tasks, key=lambda task: -task["cost"])

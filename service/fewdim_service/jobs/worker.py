@@ -101,7 +101,7 @@ def _launch(settings: Settings, worker: str) -> None:
         }
     )
     for name, at_once, poll_seconds in (
-        (TASKS, settings.slots, 0.05),
+        (TASKS, settings.slots, 0.2),  # Only other workers' tasks wait for a poll.
         (FITS, max(4, settings.slots // 2), 0.05),
         (BATCHES, 2, 0.2),
     ):

@@ -29,7 +29,7 @@ from fewdim_service.store.files import Files
 
 T = TypeVar("T")
 
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = (0.02, 0.1)
 
 
 class Workflows:
@@ -85,8 +85,10 @@ class Workflows:
             handles.append(handle)
             DBOS.wake_queue(TASKS)
         results = []
-        for done, handle in enumerate(handles, 1):
-            results.append(await handle.get_result(polling_interval_sec=_POLL_SECONDS))
+        for done, (task, handle) in enumerate(zip(round["tasks"], handles, strict=True), 1):
+            # The long tasks come first, and nothing but the progress waits for news of them.
+            poll = min(max(task["cost"] / 5, _POLL_SECONDS[0]), _POLL_SECONDS[1])
+            results.append(await handle.get_result(polling_interval_sec=poll))
             if done < len(handles):
                 share = (round["end"] - round["start"]) * done / len(handles)
                 await self._write(jobs.report, job.id, round["start"] + share)
