@@ -56,8 +56,9 @@ def spectra(server: Server, table: pd.DataFrame) -> None:
     spec = {"target": "fat", "features": ["absorbance_*"]}
     published = send(server, fit(server, table[:172], **spec), "evaluate", table[172:215])
     row("Tecator fat", "RMSE, published split", published["rmse"])
-    errors = [test_scores(server, fit(server, table, seed=n, **spec))["rmse"] for n in range(8)]
-    row("", "RMSE, mean of eight splits", f"{np.mean(errors):.3f} (deviation {np.std(errors):.3f})")
+    errors = [test_scores(server, fit(server, table, seed=n, **spec))["rmse"] for n in range(32)]
+    for measure, some in {"eight splits": errors[:8], "24 more": errors[8:]}.items():
+        row("", f"RMSE, mean of {measure}", f"{np.mean(some):.3f} (deviation {np.std(some):.3f})")
 
 
 def soft_sensor(server: Server, table: pd.DataFrame) -> None:

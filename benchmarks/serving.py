@@ -47,6 +47,8 @@ def run(scratch: Path, data: Path | None) -> None:
         server.fit(name="single", dataset=dataset, **SPEC)
         server.fit(name="averaged", dataset=dataset, **SPEC | {"average": True})
         server.fit(name="searched", dataset=dataset, target="y")
+        coded = train.assign(line=np.resize(["east", "west", "north"], len(train)))
+        server.fit(name="coded", dataset=server.upload(coded), **SPEC)
         for thread in server.process.threads():
             os.sched_setaffinity(thread.id, [min(os.sched_getaffinity(0))])
         mlserver, process, onnx = _start_peers(stack, scratch, train)
@@ -85,6 +87,9 @@ def run(scratch: Path, data: Path | None) -> None:
         others = {
             "1 row, average of five networks": Call(url.replace("single", "averaged"), record),
             "1 row, the default search's blend": Call(url.replace("single", "searched"), record),
+            "1 row, with a category": Call(
+                url.replace("single", "coded"), {"rows": [record["rows"][0] | {"line": "west"}]}
+            ),
             "1 row, Open Inference Protocol": Call(
                 f"{server.url}/v2/models/single/infer", tensor(1)
             ),

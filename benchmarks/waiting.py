@@ -21,12 +21,19 @@ from fewdim_service.client import Client
 from tests.support.processes import Server, ok
 
 MANY_MODELS = 10_000
-SWEEP = {
-    "target": "y",
-    "components": [2, 4, 6, 8, 10, 12],
-    "networks": [{"type": "bpnn", "hidden": [units], "epochs": 100} for units in (8, 16, 32, 64)],
-    "average": False,
-    "repeats": 20,
+SWEEPS = {
+    "tiny": {
+        "components": [2, 4, 6, 8, 10, 12],
+        "networks": [
+            {"type": "bpnn", "hidden": [units], "epochs": 100} for units in (8, 16, 32, 64)
+        ],
+        "repeats": 20,
+    },
+    "paper": {
+        "components": [2, 4, 6, 8],
+        "networks": [{"type": kind, "preset": "paper"} for kind in ("bpnn", "enn")],
+        "repeats": 60,
+    },
 }
 
 
@@ -55,8 +62,9 @@ def run(scratch: Path, data: Path | None) -> None:
         )
     finally:
         server.stop()
-    one, two = (_sweep(scratch, small, slots) for slots in (1, 2))
-    row("A sweep of 480 fits on two slots", two, f"{one:.1f} on one: {one / two:.2f}x")
+    for name, grid in SWEEPS.items():
+        one, two = (_sweep(scratch, small, grid, slots) for slots in (1, 2))
+        row(f"A sweep of 480 {name} fits on two slots", two, f"{one:.1f} on one: {one / two:.2f}x")
     heading(
         "Table", "CSV, MB", "Upload, s", "Default fit, s", "Score all rows, s", "Peak memory, MB"
     )
@@ -118,11 +126,11 @@ def _interfaces(server: Server, scratch: Path, table: pd.DataFrame) -> None:
         row(f"{wait} with {MANY_MODELS:,} models", seconds(get(route), 5), "")
 
 
-def _sweep(scratch: Path, table: pd.DataFrame, slots: int) -> float:
+def _sweep(scratch: Path, table: pd.DataFrame, grid: dict[str, Any], slots: int) -> float:
     with Server(scratch / f"slots-{slots}", slots=slots) as server:
-        dataset = server.upload(table)
-        server.run("/sweeps", dataset=dataset, **SWEEP | {"repeats": 4})
-        return seconds(lambda: server.run("/sweeps", dataset=dataset, **SWEEP))
+        sweep = {"dataset": server.upload(table), "target": "y", "average": False, **grid}
+        server.run("/sweeps", **sweep | {"repeats": 4})
+        return seconds(lambda: server.run("/sweeps", **sweep))
 
 
 def _scale(folder: Path, table: pd.DataFrame) -> None:

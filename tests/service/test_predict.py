@@ -1,5 +1,6 @@
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +71,21 @@ def test_a_large_batch_agrees_with_a_small_one(server, size_model, rows):
     large, small = server.predict(size_model, records), server.predict(size_model, records[-3:])
     assert len(large["predictions"]) == rows
     assert large["predictions"][-3:] == pytest.approx(small["predictions"], abs=1e-4)
+
+
+def test_single_rows_sent_at_once_get_their_own_answers(server, size_model, grade_model):
+    rows = parts(150, seed=3)[INPUTS].to_dict("records")
+    for row, odd in zip(rows[::10], [None, 1e3, "bad"] * 5, strict=True):
+        row["a"] = odd
+    asked = [f"{size_model}/predict", f"{size_model}/predict?level=0.5", f"{grade_model}/predict"]
+
+    def ask(place):
+        body = {"rows": [rows[place]]}
+        reply = server.http.post(f"/models/{asked[place // 7 % 3]}", json=body).json()
+        return reply.get("detail", reply)
+
+    with ThreadPoolExecutor(32) as threads:
+        assert list(threads.map(ask, range(150))) == list(map(ask, range(150)))
 
 
 @pytest.mark.parametrize("model", ["size_model", "grade_model"])
