@@ -24,9 +24,7 @@ MANY_MODELS = 10_000
 SWEEPS = {
     "tiny": {
         "components": [2, 4, 6, 8, 10, 12],
-        "networks": [
-            {"type": "bpnn", "hidden": [units], "epochs": 100} for units in (8, 16, 32, 64)
-        ],
+        "networks": [{"type": "bpnn", "hidden": [n], "epochs": 100} for n in (8, 16, 32, 64)],
         "repeats": 20,
     },
     "paper": {

@@ -18,6 +18,8 @@ from fewdim.tables.writer import write_batches
 
 _BATCH_ROWS = 50_000
 _BATCH_CELLS = 2_000_000
+# Each batch pays for every column once, so even a very wide one takes this many rows.
+_FEWEST_ROWS = 500
 _SHOWN_WARNINGS = 100
 
 
@@ -43,7 +45,8 @@ def score_file(
     Returns the counts of rows and of unusual rows, the columns, and the first warnings.
     """
     shape = pq.read_metadata(source)
-    batch_rows = max(predictor.history + 1, min(_BATCH_ROWS, _BATCH_CELLS // shape.num_columns))
+    roomy = max(_BATCH_CELLS // shape.num_columns, _FEWEST_ROWS)
+    batch_rows = max(predictor.history + 1, min(_BATCH_ROWS, roomy))
     warnings: list[RowWarning] = []
     summary: dict[str, Any] = {"rows": 0, "unusual": 0, "columns": [], "warnings": warnings}
 

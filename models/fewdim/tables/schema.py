@@ -15,7 +15,7 @@ UNSEEN = -1.0
 
 @dataclass(frozen=True)
 class Column:
-    """How to read a column's cells. A model file stores it as `dataclasses.asdict` gives it."""
+    """How to read a column's cells. Files store its fields as JSON."""
 
     name: str
     type: ColumnType

@@ -6,7 +6,7 @@ out. So a model can read a stored table by its own rules, whatever was guessed a
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, Self
@@ -79,7 +79,7 @@ class Table:
         return {"rows": len(self), "columns": profiles, "notes": self.notes, "read": self.read}
 
     def save(self, path: Path | str) -> None:
-        columns = [asdict(column) for column in self.columns]
+        columns = list(map(vars, self.columns))
         about = {"format": FORMAT, "columns": columns, "notes": self.notes, "read": self.read}
         labels = [column.name for column in self.columns if column.coded]
         texts = {field.name: "snappy" for field in self.data.schema if field.type == pa.string()}
