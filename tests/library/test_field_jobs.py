@@ -10,6 +10,7 @@ from fewdim.assessment.evaluation import evaluate
 from fewdim.assessment.recalibration import recalibrate
 from fewdim.errors import InputError
 from fewdim.spec import SNV, Detrend, SavitzkyGolay
+from fewdim.tables.encoding import Window
 from fewdim.tables.reader import read_cells
 from fewdim.tables.rows import RowReader
 from fewdim.tables.schema import Column
@@ -67,6 +68,15 @@ def test_lags_find_a_delayed_cause(plant, soft_sensor):
     assert metrics["validation"]["type"] == "ordered"
     steps = plant.y.diff().to_numpy()[-metrics["test"]["rows"] :]
     assert metrics["baseline"]["mse"] == pytest.approx(np.mean(steps**2))
+
+
+def test_a_gap_takes_the_reading_before_it_from_within_the_history():
+    gap, window = np.nan, Window(sources=np.array([0, 1, 1]), lags=np.array([0, 1, 2]))
+    values = np.array([[1, 10], [2, gap], [gap, gap], [gap, 40], [gap, gap], [6, 60]])
+    expected = [[2, 10, 10], [2, gap, gap], [gap, 40, gap], [6, 40, 40]]
+    np.testing.assert_array_equal(window(values), expected)
+    for row, features in enumerate(expected):
+        np.testing.assert_array_equal(window(values[row : row + 3]), [features])
 
 
 def test_a_pattern_never_lags_the_target(plant):

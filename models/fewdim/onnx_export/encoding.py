@@ -39,9 +39,16 @@ def _codes(cells: Tensor, column: Column) -> Tensor:
 def look_back(window: Window, values: Tensor) -> Tensor:
     if not window.history:
         return values
-    rows = values.graph.apply("Range", window.history, values("Shape")("Gather", 0), 1)
-    earlier = rows("Unsqueeze", [1]) - window.lags
-    return values.take(window.sources)("GatherElements", earlier, axis=0)
+    count, reach = values("Shape")("Gather", 0), window.history
+    every, rows = (
+        values.graph.apply("Range", first, count, 1)("Unsqueeze", [1]) for first in (0, reach)
+    )
+    # ONNX has no running maximum, but pooling over the history finds the latest reading too.
+    filled = values("IsNaN")("Where", -1.0, every.cast(float))("Transpose")("Unsqueeze", [0])
+    pooled = filled("MaxPool", kernel_shape=[reach + 1], pads=[reach, 0])
+    latest = pooled("Squeeze", [0])("Transpose").cast(np.int64).take(window.sources)
+    read = latest("GatherElements", rows - window.lags, axis=0)("Max", rows - reach)
+    return values.take(window.sources)("GatherElements", read, axis=0)
 
 
 def encode(encoder: Encoder, features: Tensor) -> Tensor:

@@ -33,11 +33,20 @@ class Window:
         return int(self.lags.max())
 
     def __call__(self, values: Floats) -> Floats:
-        """The features of the rows that have enough rows before them."""
+        """The features of the rows that have enough rows before them.
+
+        A gap takes the reading before it, but none from beyond the row's history, so that a
+        window of rows gives the same answers as the whole table.
+        """
         if not self.history:
             return values
-        rows = np.arange(self.history, len(values))
-        return np.asarray(values[rows[:, None] - self.lags, self.sources])
+        rows = np.arange(len(values))[:, None]
+        read = rows[self.history :] - self.lags
+        if not is_tame(values):
+            latest = np.maximum.accumulate(np.where(np.isnan(values), -1, rows))
+            # With no reading in reach, the oldest cell is a gap too.
+            read = np.maximum(latest[read, self.sources], rows[self.history :] - self.history)
+        return np.asarray(values[read, self.sources])
 
     def names(self, inputs: Sequence[Column]) -> list[str]:
         pairs = zip(self.sources.tolist(), self.lags.tolist(), strict=True)
