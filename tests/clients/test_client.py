@@ -77,6 +77,13 @@ def test_a_frame_goes_in_and_a_frame_comes_out(client):
     assert client.predict(model, new[:0]).shape == (0, 4)
 
 
+def test_a_recalibration_makes_a_new_version(client):
+    model, new = client.fit(parts(), name="client-size", **SIZE), parts(20, seed=1)
+    report = client.recalibrate(model, new.assign(size=new["size"] + 2))
+    assert report["model"] == "client-size@2"
+    assert report["offset"] == pytest.approx([2], abs=0.3)
+
+
 @pytest.mark.parametrize(
     "spec",
     [

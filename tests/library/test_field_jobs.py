@@ -15,7 +15,7 @@ from fewdim.tables.reader import read_cells
 from fewdim.tables.rows import RowReader
 from fewdim.tables.schema import Column
 from fewdim.training.spectra import preprocess_step
-from tests.library.made import fit, inputs, sensors
+from tests.library.made import fit, inputs, notes, sensors
 
 
 def test_preprocessing_agrees_with_scipy_and_spares_other_columns():
@@ -38,15 +38,48 @@ def test_detrending_leaves_what_a_polynomial_cannot_fit():
         np.testing.assert_allclose(after, [before[0], *(before[1:] - baseline)], atol=1e-10)
 
 
-def test_the_search_corrects_scatter_where_columns_are_a_spectrum():
+@pytest.fixture(scope="module")
+def meat():
     rng, waves = np.random.default_rng(0), np.linspace(0, 1, 40)
     share = rng.uniform(0, 1, (90, 1))
     peaks = np.exp(-(((waves - 0.3) / 0.15) ** 2)) + share * np.exp(-(((waves - 0.7) / 0.1) ** 2))
     spectra = peaks * rng.lognormal(0, 0.7, (90, 1)) + rng.normal(0, 2, (90, 1))
     frame = pd.DataFrame(spectra + rng.normal(0, 0.001, spectra.shape)).add_prefix("w")
-    model = fewdim.fit(frame.assign(y=share), target="y", effort="quick")
-    assert "snv" in model.metrics["leaderboard"][0]["name"]
-    assert model.metrics["test"]["r2"] > 0.999
+    return frame.assign(y=share)
+
+
+@pytest.fixture(scope="module")
+def calibration(meat):
+    return fewdim.fit(meat, target="y", effort="quick")
+
+
+def test_the_search_corrects_scatter_where_columns_are_a_spectrum(calibration):
+    assert "snv" in calibration.metrics["leaderboard"][0]["name"]
+    assert calibration.metrics["test"]["r2"] > 0.999
+
+
+def test_dead_channels_cost_a_calibration_nothing(meat, calibration):
+    answer = calibration.predict(meat.assign(w3=np.nan, w27=np.nan, w28=np.nan))
+    assert answer["predictions"] == pytest.approx(meat.y.tolist(), abs=0.02)
+    assert np.mean(answer["unusual"]) < 0.05
+
+
+def test_a_blank_spectrum_is_unusual(meat, calibration):
+    assert calibration.predict(meat[:1] * 0)["unusual"] == [True]
+
+
+def test_standards_are_a_quantity_and_codes_are_classes():
+    table = sensors(120)
+    standards, codes = (np.resize(levels, 120) for levels in ([0, 5, 10, 20, 50], [1, 2, 3, 5, 6]))
+    assert fit(table.assign(y=standards)).description["task"] == "regression"
+    assert fit(table.assign(y=codes)).description["task"] == "classification"
+
+
+def test_a_mistyped_label_is_pointed_out():
+    table = sensors()
+    assert "mistake" not in notes(fit(table))
+    table.loc[17, "y"] = 30.5
+    assert "'y' is 30.5 in row 17," in notes(fit(table))
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +110,16 @@ def test_a_gap_takes_the_reading_before_it_from_within_the_history():
     np.testing.assert_array_equal(window(values), expected)
     for row, features in enumerate(expected):
         np.testing.assert_array_equal(window(values[row : row + 3]), [features])
+
+
+def test_lags_check_the_rows_against_their_time(plant):
+    timed = plant.assign(time=pd.date_range("2024-01-01", periods=len(plant), freq="min"))
+    lags, shuffled = {"u*": [0, 2]}, timed.sample(frac=1, random_state=0)
+    assert "Breaks" not in notes(fit(timed, lags=lags))
+    assert "Breaks in 'time': 2." in notes(fit(timed.drop([50, 51, 200]), lags=lags))
+    with pytest.raises(InputError, match="not in the order of 'time'"):
+        fit(shuffled, lags=lags)
+    assert fit(shuffled, lags=lags, ignore="time").history == 2
 
 
 def test_a_pattern_never_lags_the_target(plant):
@@ -164,6 +207,15 @@ def test_an_amount_is_never_predicted_below_zero():
     frame = sensors().assign(y=lambda f: np.exp(f.y) * (f.s1 > 0))
     answer = fit(frame).predict(frame)
     assert min(answer["predictions"]) == np.min(answer["intervals"]) == 0
+
+
+def test_a_mistyped_label_does_not_move_a_recalibration():
+    model, fresh = fit(sensors(), network="rbf"), sensors(20, seed=1)
+    fresh["y"] += 4
+    fresh.loc[7, "y"] *= 10
+    result = recalibrate(model, RowReader(model.labelled).read(fresh)).result
+    assert result["ignored_rows"] == [7]
+    assert result["offset"] == pytest.approx([4], abs=0.1)
 
 
 def test_one_row_sent_three_times_recalibrates_nothing():

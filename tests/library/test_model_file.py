@@ -70,6 +70,7 @@ def test_a_row_gets_the_very_same_answer_in_any_company(
     model = fit(table, target, reducer=reducer, network=network, preprocess=preprocess)
     rows = table[:count].to_dict("records")
     rows[0] |= {"s1": None, "line": "new"}
+    rows[1] |= {"s2": None, "s4": None}
     rows[-1] |= {"s0": 1e4}
     together = model.answer_each([model.reader.read([row]) for row in rows])
     assert list(map(model.listed, together)) == [model.predict([row]) for row in rows]

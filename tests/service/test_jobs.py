@@ -29,6 +29,7 @@ def test_a_job_is_accepted_then_succeeds(server, parts_dataset):
         ({"netwrok": "rbf"}, 422, "netwrok"),
         ({"network": {"type": "bpnn", "hiden": [3]}}, 422, "hiden"),
         ({"name": "../up"}, 422, "name"),
+        ({"threshold": 1.5}, 422, "threshold: Input should be less than 1. threshold: Input"),
         ({"dataset": "nope"}, 404, "nope"),
     ],
 )
@@ -37,6 +38,12 @@ def test_a_fit_that_cannot_work_is_never_queued(server, parts_dataset, change, s
     body = {"name": "never", "dataset": parts_dataset, **SIZE} | change
     assert cause in problem(server.http.post("/fits", json=body), status)
     assert ok(server.http.get("/jobs"))["total"] == before
+
+
+def test_a_list_is_not_called_empty_for_its_bad_item(server, parts_dataset):
+    body = {"name": "never", "dataset": parts_dataset, **SIZE, "lags": {"a": [-1]}}
+    detail = problem(server.http.post("/fits", json=body), 422)
+    assert detail == "lags.a.0: Input should be greater than or equal to 0."
 
 
 def test_one_class_is_refused(server):

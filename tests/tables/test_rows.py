@@ -49,6 +49,11 @@ def test_an_absent_column_is_named(send):
         send(NUMBERS, {"a": [1], "c": [2]})
 
 
+def test_a_wavelength_may_lose_its_decimal_zero(send):
+    columns = [Column("1100.0", "number"), Column("1100.5", "number")]
+    assert send(columns, {"1100.5": [2], "1100": [1]}).values.tolist() == [[1, 2]]
+
+
 def test_missing_and_unseen_cells_are_warned_of_alike_alone_and_in_a_batch(send):
     table = {"a": [1, None, -200, 4, 5], "b": [" red", "007", "NA", "blue", None]}
     expected = [[1, 3], [NAN, 0], [NAN, 2], [4, UNSEEN], [5, NAN]]

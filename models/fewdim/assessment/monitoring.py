@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from fewdim.arrays import Floats, Ints
-from fewdim.inference.blocks import Monitor
+from fewdim.inference.blocks import Monitor, watch
+from fewdim.inference.operations import Operation
 from fewdim.networks.base import standardiser
 from fewdim.reducers.pca import principal_axes
 
@@ -18,7 +19,9 @@ MIN_VARIANCE = 1e-3
 PASSED = 0.995
 
 
-def fit_monitor(watched: Floats, missing: Floats, folds: Sequence[Ints]) -> Monitor:
+def fit_monitor(
+    watched: Floats, missing: Floats, folds: Sequence[Ints], treatment: list[Operation]
+) -> Monitor:
     """Limits come from rows outside the fit, since rows inside it always look more ordinary.
 
     `missing` is each row's share of missing cells.
@@ -27,20 +30,22 @@ def fit_monitor(watched: Floats, missing: Floats, folds: Sequence[Ints]) -> Moni
     excess = []
     for fold in folds:
         rest = np.delete(np.arange(len(watched)), fold)
-        monitor = _unlimited(watched[rest[::stride]], len(watched))
+        monitor = _unlimited(watched[rest[::stride]], len(watched), treatment)
         excess.append(monitor.excess(watched[fold[::stride]]))
     held = np.concatenate(excess)
     # Few rows cannot show so high a quantile; their largest value is too low.
     limits = np.quantile(held, PASSED, axis=0, method="higher") * (1 + 25 / len(held))
     return replace(
-        _unlimited(watched[::stride], len(watched)),
+        _unlimited(watched[::stride], len(watched), treatment),
         limits=np.maximum(limits, [1.0, 1e-4]),
         most_missing=max(0.5, float(np.quantile(missing, PASSED))),
     )
 
 
-def _unlimited(x: Floats, rows: int) -> Monitor:
+def _unlimited(x: Floats, rows: int, treatment: list[Operation]) -> Monitor:
+    x = watch(treatment, x)
     scale = standardiser(x)
     axes = principal_axes(scale(x))
     kept = np.clip((axes.variances > MIN_VARIANCE).sum(), 1, min(MAX_COMPONENTS, rows // 5))
-    return Monitor(scale, axes.directions(kept).T.copy(), axes.variances[:kept], np.ones(2), 1.0)
+    directions = axes.directions(kept).T.copy()
+    return Monitor(scale, directions, axes.variances[:kept], np.ones(2), 1.0, treatment)

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewdim.arrays import Flags
 from fewdim.assessment.evaluation import score_rows
 from fewdim.assessment.metrics import Scored, score
 from fewdim.errors import InputError
+from fewdim.inference.blocks import Intervals
 from fewdim.inference.file import write_model
 from fewdim.inference.predictor import Predictor
 from fewdim.tables.schema import Cells
@@ -16,20 +18,25 @@ from fewdim.training.plan import Outcome
 MIN_ROWS = 3
 # The old width counts as this many rows beside the new ones.
 OLD_WIDTH_ROWS = 2
+# A label this many typical misses from the others' is a slip of the pen.
+SLIP = 12
 
 
 def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     model, old = predictor.model, predictor.model.intervals
     if old is None:
         raise InputError("Only a regression model can be recalibrated. Fit this one again.")
-    before, _ = score_rows(predictor, cells)
+    before, rows = score_rows(predictor, cells)
+    slips = _slips(before, old)
+    before = before.take(np.flatnonzero(~slips))
     # A row sent twice is no more evidence, and would vouch for itself.
     pairs = np.hstack([before.actual, before.outputs])
     before = before.take(np.unique(pairs, axis=0, return_index=True)[1])
     misses, count = before.actual - before.outputs, len(before.actual)
     if count < MIN_ROWS:
+        past = f" after the first {predictor.history}" * bool(predictor.history)
         raise InputError(
-            f"Recalibration needs {MIN_ROWS} distinct labelled rows or more, not {count}."
+            f"Recalibration needs {MIN_ROWS} distinct labelled rows or more{past}, not {count}."
         )
 
     # A mean miss no larger than its own standard error is noise, and would only do harm.
@@ -53,6 +60,7 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     model = replace(model, intervals=new)
     result = {
         "rows": count,
+        "ignored_rows": rows[slips].tolist(),
         "offset": shift.tolist(),
         "widening": widening.tolist(),
         "before": score(model, before),
@@ -64,3 +72,10 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     metrics = predictor.metrics | {"recalibration": result}
     model = replace(model, description=json.dumps(description), metrics=json.dumps(metrics))
     return Outcome(result, write_model(model), description, metrics)
+
+
+def _slips(scored: Scored, intervals: Intervals) -> Flags:
+    misses = scored.actual - scored.outputs
+    apart = np.abs(misses - np.median(misses, axis=0))
+    expected = intervals.spread(scored.outputs) * intervals.quantile(0.9)
+    return np.asarray((apart > SLIP * np.maximum(np.median(apart, axis=0), expected)).any(axis=1))

@@ -1,14 +1,14 @@
 """What turns the members' sum into an answer, and says how far it can be trusted."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import InputError
-from fewdim.inference.operations import Scale, in_blocks, product
+from fewdim.inference.operations import Operation, Scale, in_blocks, product, run
 from fewdim.tables.schema import Label
 
 
@@ -80,11 +80,18 @@ class Monitor:
     """Flags rows unlike the training data: by Hotelling's T2 inside its own principal components,
     and by the squared residual outside them."""
 
-    scale: Scale  # of the leading encoded columns, which it watches
+    scale: Scale  # of what it watches
     axes: Floats  # (columns, components)
     variances: Floats
     limits: Floats  # of T2 and of the residual
     most_missing: float  # the share of a row's cells that may be missing
+    # A blank spectrum can pass for a dim one, until it is corrected for scatter.
+    treatment: list[Operation] = field(default_factory=list)
+
+    @cached_property
+    def width(self) -> int:
+        """How many leading encoded columns it watches: as they are, and again as treated."""
+        return len(self.axes) // (2 if self.treatment else 1)
 
     @cached_property
     def _shares(self) -> Floats:
@@ -93,7 +100,7 @@ class Monitor:
 
     def excess(self, encoded: Floats) -> Floats:
         """(rows, 2): T2 and the residual, each as a multiple of its limit."""
-        x = self.scale(encoded[:, : len(self.axes)])
+        x = self.scale(watch(self.treatment, encoded[:, : self.width]))
         components = product(x, self.axes)
         components *= components
         excess = product(components, self._shares)
@@ -106,8 +113,12 @@ class Monitor:
 
     def blame(self, encoded: Floats) -> Floats:
         """For each column, how far the excess would fall if that column alone were put right."""
-        x = self.scale(encoded[:, : len(self.axes)])
+        x = self.scale(watch(self.treatment, encoded[:, : self.width]))
         gains = 1 / (self.variances * self.limits[0]) - 1 / self.limits[1]
         pull = (x @ self.axes * gains) @ self.axes.T + x / self.limits[1]
         falls: Floats = pull**2 / (self.axes**2 @ gains + 1 / self.limits[1])
-        return falls
+        return np.maximum(falls[:, : self.width], falls[:, -self.width :])
+
+
+def watch(treatment: list[Operation], columns: Floats) -> Floats:
+    return np.hstack([columns, run(treatment, columns)]) if treatment else columns

@@ -19,6 +19,7 @@ from fewdim.inference import blocks, operations
 from fewdim.inference.ensemble import Member
 from fewdim.inference.model import Model, Reference
 from fewdim.tables.encoding import Encoder, Window
+from fewdim.tables.imputation import Imputer
 from fewdim.tables.schema import Column
 
 FORMAT = 1
@@ -27,6 +28,7 @@ PARTS: dict[str, Any] = {
     "model": Model,
     "window": Window,
     "encoder": Encoder,
+    "imputer": Imputer,
     "member": Member,
     "classes": blocks.Classes,
     "intervals": blocks.Intervals,

@@ -7,6 +7,7 @@ import numpy as np
 from fewdim.onnx_export.graph import Graph, Tensor, side_by_side
 from fewdim.tables.cell import BLANKS, BOOLEANS, cell_reader, spell
 from fewdim.tables.encoding import LARGEST, Encoder, Window
+from fewdim.tables.imputation import STEPS, TINY, Imputer
 from fewdim.tables.schema import UNSEEN, Column
 
 
@@ -55,9 +56,32 @@ def encode(encoder: Encoder, features: Tensor) -> Tensor:
     parts = []
     if len(encoder.numbers):
         numbers = features.take(encoder.numbers)
-        parts.append(numbers("IsNaN")("Where", encoder.medians, numbers)("Clip", -LARGEST, LARGEST))
+        gaps = numbers("IsNaN")
+        filled = gaps("Where", encoder.medians, numbers)("Clip", -LARGEST, LARGEST)
+        if encoder.imputer:
+            filled = _impute(encoder.imputer, filled, gaps.cast(float))("Clip", -LARGEST, LARGEST)
+        parts.append(filled)
     if len(encoder.coded):
         parts.append(features.take(encoder.coded)("Equal", encoder.codes).cast(float))
     if len(encoder.flagged):
         parts.append(features.take(encoder.flagged)("IsNaN").cast(float))
     return side_by_side(parts)
+
+
+def _impute(imputer: Imputer, filled: Tensor, gaps: Tensor) -> Tensor:
+    def precision(x: Tensor) -> Tensor:
+        return (x - x @ imputer.axes @ imputer.axes.T) * gaps
+
+    scale, counts = imputer.scale, gaps.sum(1, keepdims=True)
+    residual = precision(filled * scale.weight + scale.bias)("Neg")
+    direction, moved, size = gaps * 0.0, gaps * 0.0, counts * 0.0 + 1.0
+    for step in range(STEPS):
+        descent, before = residual / imputer.diagonal, size
+        size = (residual * descent).sum(1, keepdims=True)
+        direction = descent + direction * (size / (before + TINY))
+        pull = precision(direction)
+        length = size / ((direction * pull).sum(1, keepdims=True) + TINY)
+        length *= (counts > float(step)).cast(float)
+        moved += length * direction
+        residual -= length * pull
+    return filled + moved / scale.weight * imputer.predictable.astype(float)

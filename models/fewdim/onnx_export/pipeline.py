@@ -75,8 +75,10 @@ def _spread(intervals: Intervals, predictions: Tensor) -> Tensor:
 
 
 def _unusual(monitor: Monitor, features: Tensor, encoded: Tensor) -> Tensor:
-    watched = len(monitor.axes)
-    x = translate([monitor.scale], encoded.take(np.arange(watched)), watched)
+    x = encoded.take(np.arange(monitor.width))
+    if monitor.treatment:
+        x = side_by_side([x, translate(monitor.treatment, x, monitor.width)])
+    x = translate([monitor.scale], x, len(monitor.axes))
     components = x @ monitor.axes
     squares = components * components
     inside, outside = (squares / monitor.variances).sum(1), (x * x).sum(1) - squares.sum(1)

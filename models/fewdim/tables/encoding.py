@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from fewdim.arrays import Floats, Ints
+from fewdim.inference.operations import in_blocks
+from fewdim.tables.imputation import Imputer
 from fewdim.tables.schema import Column
 
 # Only the commonest categories get a column, so that thousands of them cost no more than this.
@@ -67,6 +69,7 @@ class Encoder:
     coded: Ints  # the feature behind each one-hot column
     codes: Floats
     flagged: Ints  # the features that were often missing in training
+    imputer: Imputer | None = None
 
     @classmethod
     def fit(cls, features: Floats, columns: Sequence[Column]) -> "Encoder":
@@ -95,13 +98,20 @@ class Encoder:
     def __call__(self, features: Floats) -> Floats:
         numbers = features.take(self.numbers, 1) if len(self.coded) else features
         if not is_tame(numbers):
-            numbers = np.where(np.isnan(numbers), self.medians, numbers).clip(-LARGEST, LARGEST)
+            numbers = in_blocks(self._fill, numbers)
         parts = [numbers]
         if len(self.coded):
             parts.append(features.take(self.coded, 1) == self.codes)
         if len(self.flagged):
             parts.append(np.isnan(features.take(self.flagged, 1)))
         return np.concatenate(parts, axis=1) if len(parts) > 1 else numbers
+
+    def _fill(self, numbers: Floats) -> Floats:
+        gaps = np.isnan(numbers)
+        filled = np.where(gaps, self.medians, numbers).clip(-LARGEST, LARGEST)
+        if self.imputer and (rows := (gaps & self.imputer.predictable).any(axis=1)).any():
+            filled[rows] = self.imputer(filled[rows], gaps[rows]).clip(-LARGEST, LARGEST)
+        return filled
 
     def names(self, names: Sequence[str], columns: Sequence[Column]) -> list[str]:
         """The encoded columns' names, from the features' names and columns."""

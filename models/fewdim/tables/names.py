@@ -1,11 +1,14 @@
 """Column names: making them distinct, and finding a model's among those that were sent."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from fewdim.errors import InputError
 from fewdim.tables.cell import fold, listed
+
+_ROUND_NUMBER = re.compile(r"^(\d+)\.0+$")
 
 
 def unique_names(written: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -29,7 +32,7 @@ def unique_names(written: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def locate(wanted: Sequence[str], given: Sequence[str], holder: str = "The table") -> list[int]:
-    """Where each wanted name is among those given: as it is, or else but for case and spaces."""
+    """Where each wanted name is among those given: as it is, or else but for its spelling."""
     if given == wanted and len(set(given)) == len(given):
         return list(range(len(given)))
     exact: dict[str, list[int]] = {}
@@ -38,14 +41,19 @@ def locate(wanted: Sequence[str], given: Sequence[str], holder: str = "The table
         exact.setdefault(name, []).append(place)
     if unmatched := exact.keys() - set(wanted):
         for name in unmatched:
-            loose.setdefault(fold(name), []).extend(exact[name])
-    found = [exact.get(name) or loose.get(fold(name), []) for name in wanted]
+            loose.setdefault(_loosely(name), []).extend(exact[name])
+    found = [exact.get(name) or loose.get(_loosely(name), []) for name in wanted]
     if absent := [name for name, places in zip(wanted, found, strict=True) if not places]:
         raise lacking(holder, absent)
     for name, places in zip(wanted, found, strict=True):
         if len(places) > 1:
             raise InputError(f"{holder} has the column {name!r} twice. Remove one.")
     return [places[0] for places in found]
+
+
+def _loosely(name: str) -> str:
+    """A spreadsheet saves the wavelength 1100.0 as 1100."""
+    return _ROUND_NUMBER.sub(r"\1", fold(name))
 
 
 def lacking(holder: str, names: Sequence[str]) -> InputError:

@@ -54,7 +54,10 @@ def score_notes(spec: FitSpec, model: Model, metrics: Plain) -> list[str]:
 
 def _beats(test: Plain, baseline: Plain) -> bool:
     if "rmse" in test:
-        r2 = test["confidence"].get("r2")
+        rmse, r2 = test["confidence"]["rmse"], test["confidence"].get("r2")
+        # On a few groups R2 swings with the spread of the targets drawn, and RMSE tells more.
+        if rmse and rmse[1] < baseline["rmse"] / 1.5:
+            return True
         return bool(r2 and baseline["r2"] is not None and r2[0] > baseline["r2"])
     # By ROC AUC, which neither a rare class nor class weights distort.
     ranked = [each["support"] for each in test["per_class"] if each["roc_auc"] is not None]

@@ -14,7 +14,8 @@ from fewdim.tables.encoding import Encoder, Window
 from fewdim.tables.schema import Column
 from fewdim.tables.table import Table
 from fewdim.training.columns import find, is_identifier, listed, match
-from fewdim.training.targets import find_classes, row_weights
+from fewdim.training.encoders import fit_encoder
+from fewdim.training.targets import find_classes, row_weights, stray_targets
 
 MIN_ROWS = 8
 MAX_CELLS = 250_000_000
@@ -48,7 +49,7 @@ class Problem:
     @cached_property
     def encoder(self) -> Encoder:
         """Of all rows, for the model that is served."""
-        return Encoder.fit(self.features, self.columns)
+        return fit_encoder(self.features, self.columns)
 
     @cached_property
     def encoded(self) -> Floats:
@@ -91,12 +92,15 @@ def pose(table: Table, spec: TableSpec) -> Problem:
         notes.append(f"Rows left out for lacking {listed(gappy)}: {np.count_nonzero(~known):,}.")
         rows, y, features = rows[known], y[known], features[known]
     if len(rows) < MIN_ROWS:
-        needs = f"A fit needs {MIN_ROWS} usable rows or more; there are {len(rows)}."
+        past = f" after the {window.history:,} that the lags look back on" * bool(window.history)
+        needs = f"A fit needs {MIN_ROWS} usable rows or more{past}; there are {len(rows)}."
         raise InputError(" ".join([needs, *notes]))
 
     classes = find_classes(spec, targets, y, notes) if targets else None
     if classes:
         y = (y == classes.cells).astype(float)
+    else:
+        notes += stray_targets(targets, y, rows)
     weights = row_weights(spec, classes, y)
     problem = Problem(
         inputs, targets, window, rows, np.ascontiguousarray(features), y, weights, classes, notes

@@ -33,7 +33,7 @@ def finish(
     *scoring, served = assemblies
     problem = served.bench.problem
     model = served.model(spec, scoring[0] if len(scoring) == 1 else None)
-    model.monitor = monitor(problem, model.encoder, served.split)
+    model.monitor = monitor(served)
     metrics, model.tested = assess(spec, splitter, scoring)
     networks = [result for _, result in served.parts()]
     metrics |= {

@@ -11,11 +11,12 @@ from fewdim.assessment.metrics import Scored, by_threshold, by_time, score
 from fewdim.assessment.monitoring import fit_monitor
 from fewdim.inference.blocks import Monitor
 from fewdim.inference.model import Model
+from fewdim.inference.operations import Operation
 from fewdim.spec import FitSpec
-from fewdim.tables.encoding import Encoder
 from fewdim.training.assembly import Assembly
 from fewdim.training.problem import Problem
 from fewdim.training.search import row_losses
+from fewdim.training.spectra import preprocess_step
 from fewdim.training.splits import Split, Splitter
 
 TRAIN_ROWS = 2000
@@ -39,7 +40,7 @@ def assess(
     baseline = Scored(test.actual, guesses, guesses.argmax(axis=1) if model.classes else None)
     groups = splitter.groups[rows]
     if splitter.ordered:
-        model.monitor = monitor(problem, model.encoder, first.split)
+        model.monitor = monitor(first)
         features = problem.features[rows]
         test = replace(test, unusual=model.unusual(features, model.encoder(features)))
         groups = np.arange(len(rows)) * TIME_BLOCKS // len(rows)
@@ -68,13 +69,16 @@ def assess(
     return metrics, {k: v.astype(np.float32) for k, v in plotted.items() if v is not None}
 
 
-def monitor(problem: Problem, encoder: Encoder, split: Split) -> Monitor:
+def monitor(assembly: Assembly) -> Monitor:
     """It watches the numbers; a rare category is no reason for alarm, unless there is no other."""
-    rows = np.sort(split.train)
+    bench, split = assembly.bench, assembly.split
+    problem, encoder, rows = bench.problem, bench.encoder(assembly.index), np.sort(split.train)
     features = problem.features[rows]
     watched = encoder(features)[:, : len(encoder.numbers) or None]
     folds = [np.searchsorted(rows, fold) for fold in split.folds]
-    return fit_monitor(watched, np.isnan(features).mean(axis=1), folds)
+    steps = next(filter(None, (bench.pipelines[one].preprocess for one in assembly.recipe)), ())
+    treatment: list[Operation] = [preprocess_step(step, problem.numbers) for step in steps]
+    return fit_monitor(watched, np.isnan(features).mean(axis=1), folds, treatment)
 
 
 def _some(rows: Ints, count: int) -> Ints:

@@ -10,7 +10,7 @@ from fewdim.errors import InputError
 from fewdim.spec import TableSpec, Validation
 from fewdim.tables.table import Table
 from fewdim.training import structure
-from fewdim.training.columns import find
+from fewdim.training.columns import find, match
 from fewdim.training.problem import Problem
 
 FOLDS = 5
@@ -37,12 +37,13 @@ def _first_places(codes: Ints) -> Ints:
 class Splitter:
     def __init__(self, table: Table, problem: Problem, spec: TableSpec) -> None:
         self._table, self._problem, self._seed = table, problem, spec.seed
+        self._dates = [column for column in table.columns if column.type == "datetime"]
         # Rows with one code stay on one side of every split.
         self.groups = self._groups(spec.validation)
         validation = self.validation = self._resolve(spec.validation or self._default())
         self.ordered = validation.type == "ordered"
         if problem.window.history:
-            self._check_lags()
+            self._check_lags({c.name for c in match(spec.ignore, table.columns, "ignore")})
         if validation.block > 1:
             self.groups = _first_places(self.groups) // validation.block
         self.order = self._in_order(validation.column if self.ordered else None)
@@ -98,18 +99,39 @@ class Splitter:
     @cached_property
     def _unsorted_date(self) -> str | None:
         """The table's date column, if the rows are not in the order of any."""
-        dates = [column.name for column in self._table.columns if column.type == "datetime"]
+        dates = [column.name for column in self._dates]
         unsorted = [name for name in dates if (np.diff(self._cells(name)) < 0).mean() > 0.01]
         return dates[0] if dates and unsorted == dates else None
 
-    def _check_lags(self) -> None:
+    def _check_lags(self, ignored: set[str]) -> None:
         if not self.ordered or self.validation.column:
             raise InputError(
                 'With lags, validation must be {"type": "ordered"}, in the file\'s own order: '
                 "any other split lets the future leak in."
             )
-        if (date := self._unsorted_date) and not (np.diff(self._cells(date)) > 0).any():
-            raise InputError(f"By {date!r} the newest row is first. Lags need the oldest first.")
+        if (date := self._unsorted_date) and date not in ignored:
+            steps = np.diff(self._cells(date))
+            if not (steps > 0).any():
+                raise InputError(
+                    f"By {date!r} the newest row is first. Lags need the oldest first."
+                )
+            # A clock that starts again with each batch steps back only now and then.
+            if (steps < 0).mean() > 0.2:
+                raise InputError(
+                    f"The rows are not in the order of {date!r}, and lags need the oldest first. "
+                    "Sort them, or if that column is not their time, put it under `ignore`."
+                )
+        self._note_breaks()
+
+    def _note_breaks(self) -> None:
+        for date in self._dates[-1:]:
+            steps = np.diff(self._table.cells([date]).values[:, 0])
+            usual = np.median(steps[~np.isnan(steps)]) if (steps > 0).any() else 0
+            if usual > 0 and (breaks := np.count_nonzero((steps > 1.5 * usual) | (steps < 0))):
+                self._problem.notes.append(
+                    f"Breaks in {date.name!r}: {breaks:,}. A lag counts rows, so after a break it "
+                    "reaches further back in time. Give each missing step a row with just its time."
+                )
 
     def _default(self) -> Validation:
         problem = self._problem

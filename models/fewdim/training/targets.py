@@ -25,7 +25,7 @@ def find_classes(
         classify = False
     else:
         classify = target.coded or spec.task == "classification"
-        guessed = not classify and _look_like_codes(target, counts)
+        guessed = not classify and _look_like_codes(target, values, counts)
         classify |= guessed
         if guessed and len(values) > 2:
             notes.append(
@@ -51,8 +51,11 @@ def find_classes(
     return Classes(labels, values)
 
 
-def _look_like_codes(target: Column, counts: Ints) -> bool:
+def _look_like_codes(target: Column, values: Floats, counts: Ints) -> bool:
     if len(counts) == 1 or counts.mean() < 3:
+        return False
+    # Class numbers run on with few gaps, unlike standards of 0, 5, 10, 20 and 50.
+    if len(values) >= 5 and np.median(np.diff(values)) > 1:
         return False
     # Beyond ten values, only an even spread tells class numbers from counts.
     even = len(counts) <= 30 and counts.min() >= max(5, counts.mean() / 2)
@@ -70,6 +73,22 @@ def _check_numbers(targets: list[Column], cells: Floats) -> None:
             )
         if np.abs(values).max() > LARGEST:
             raise InputError(f"{target.name!r} has values beyond {LARGEST:g}. Rescale it.")
+
+
+def stray_targets(targets: list[Column], y: Floats, rows: Ints) -> list[str]:
+    """Notes on a lowest or highest value that lies far beyond all the others."""
+    notes = []
+    for target, values in zip(targets, y.T, strict=True):
+        order = np.argsort(values, kind="stable")
+        for stray, others in ((order[0], values[order[1:]]), (order[-1], values[order[:-1]])):
+            low, high = others[0], others[-1]
+            if max(low - values[stray], values[stray] - high) > 2 * (high - low) > 0:
+                notes.append(
+                    f"{target.name!r} is {values[stray]:g} in row {rows[stray]:,}, counting from "
+                    f"0, and from {low:g} to {high:g} in all others. That one row sways the whole "
+                    "model. If it is a mistake, correct it and fit again."
+                )
+    return notes
 
 
 def find_label(classes: Classes, label: Label, setting: str) -> int:

@@ -16,6 +16,7 @@ from fewdim.networks.base import Examples
 from fewdim.networks.train import train_network
 from fewdim.spec import BPNN, RBF, Linear, Network, NoReducer, Pipeline, Preprocess
 from fewdim.tables.encoding import Encoder
+from fewdim.training.encoders import fit_encoder
 from fewdim.training.front import Front
 from fewdim.training.problem import Problem
 from fewdim.training.splits import Split
@@ -90,7 +91,7 @@ class Bench:
         problem, rows = self.problem, self.splits[split].train
         if len(rows) == len(problem):
             return problem.encoder
-        return Encoder.fit(problem.features[rows], problem.columns)
+        return fit_encoder(problem.features[rows], problem.columns)
 
     def _fit_front(self, split: int, fold: int, preprocess: Preprocess) -> tuple[Ints, Front]:
         rows = self.splits[split].train

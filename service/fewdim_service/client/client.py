@@ -91,6 +91,16 @@ class Client:
         with self._stored(data, read) as dataset:
             return self._ask(path, json={"dataset": dataset.id})
 
+    def recalibrate(self, model: str | Model, data: Data, *, read: Read = None) -> dict[str, Any]:
+        """Make a new version whose offset and intervals suit a few fresh labelled rows."""
+        if isinstance(data, Dataset):
+            request: dict[str, Any] = {"json": {"dataset": data.id}}
+        else:
+            request = {"params": query_of(read), **body_of(source_of(data))}
+        return dict(
+            self._connection.json("POST", path_of("models", model, "recalibrate"), **request)
+        )
+
     def start(self, kind: Kind, data: Data, /, *, read: Read = None, **request: Any) -> Job:
         """Upload if need be, and start a job. A refused job leaves no data set behind."""
         dataset = self._uploaded(data, read)

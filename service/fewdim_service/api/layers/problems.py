@@ -1,7 +1,8 @@
 """Turns every failure into an RFC 9457 problem document."""
 
 import asyncio
-from collections.abc import Awaitable, Mapping
+import re
+from collections.abc import Awaitable, Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -45,6 +46,8 @@ _DETAILS = {
     405: "This route does not take that method. /docs lists those it takes.",
 }
 _SHOWN_MISTAKES = 10
+# How pydantic names the alternative of a union that it tried.
+_TYPE_NAME = re.compile(r"constrained-|(literal|tuple|dict|function-\w+)\[")
 
 
 class Problem(BaseModel):
@@ -96,7 +99,7 @@ async def _send_problem(scope: Scope, send: Send, error: BaseException) -> None:
 def describe(error: BaseException) -> tuple[int, str]:
     """The status and the words for a failure, for protocols that have their own error format."""
     if isinstance(error, RequestValidationError):
-        status, detail = 422, " ".join(map(_mistake, error.errors()[:_SHOWN_MISTAKES]))
+        status, detail = 422, " ".join(map(_mistake, _causes(error.errors()[:_SHOWN_MISTAKES])))
     elif isinstance(error, HTTPException):
         status, detail = error.status_code, _DETAILS.get(error.status_code, error.detail)
     elif isinstance(error, asyncio.CancelledError):
@@ -110,9 +113,15 @@ def describe(error: BaseException) -> tuple[int, str]:
     return status, detail.encode(errors="backslashreplace").decode()
 
 
+def _causes(mistakes: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """pydantic also calls a list too short when its only items were refused."""
+    holders = {mistake["loc"][:-1] for mistake in mistakes}
+    return [m for m in mistakes if m["type"] != "too_short" or m["loc"] not in holders]
+
+
 def _mistake(mistake: Mapping[str, Any]) -> str:
     source, *place = mistake["loc"]
-    field = ".".join(map(str, place))
+    field = ".".join(part for part in map(str, place) if not _TYPE_NAME.match(part))
     noun = {"query": "query parameter", "header": "header"}.get(source, "field")
     match mistake["type"]:
         case "json_invalid":
