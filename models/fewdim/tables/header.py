@@ -11,6 +11,7 @@ from fewdim.tables import numbers
 from fewdim.tables.axes import is_axis
 from fewdim.tables.cell import fold, kind_of, listed
 from fewdim.tables.grid import Request
+from fewdim.tables.names import loosely
 
 Row = Sequence[str]
 
@@ -101,9 +102,9 @@ class _Top:
 
     def holding(self, names: Sequence[str]) -> int | None:
         """The first row with most of a model's column names."""
-        wanted = set(map(fold, names))
+        wanted = set(map(loosely, names))
         for place in self.filled if wanted else ():
-            if 2 * len(wanted.intersection(map(fold, self.rows[place]))) > len(wanted):
+            if 2 * len(wanted.intersection(map(loosely, self.rows[place]))) > len(wanted):
                 return place
         return None
 

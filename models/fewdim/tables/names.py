@@ -41,8 +41,8 @@ def locate(wanted: Sequence[str], given: Sequence[str], holder: str = "The table
         exact.setdefault(name, []).append(place)
     if unmatched := exact.keys() - set(wanted):
         for name in unmatched:
-            loose.setdefault(_loosely(name), []).extend(exact[name])
-    found = [exact.get(name) or loose.get(_loosely(name), []) for name in wanted]
+            loose.setdefault(loosely(name), []).extend(exact[name])
+    found = [exact.get(name) or loose.get(loosely(name), []) for name in wanted]
     if absent := [name for name, places in zip(wanted, found, strict=True) if not places]:
         raise lacking(holder, absent)
     for name, places in zip(wanted, found, strict=True):
@@ -51,7 +51,7 @@ def locate(wanted: Sequence[str], given: Sequence[str], holder: str = "The table
     return [places[0] for places in found]
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
     """A spreadsheet saves the wavelength 1100.0 as 1100."""
     return _ROUND_NUMBER.sub(r"\1", fold(name))
 
