@@ -106,7 +106,7 @@ def test_lags_find_a_delayed_cause(plant, soft_sensor):
 def test_a_gap_takes_the_reading_before_it_from_within_the_history():
     gap, window = np.nan, Window(sources=np.array([0, 1, 1]), lags=np.array([0, 1, 2]))
     values = np.array([[1, 10], [2, gap], [gap, gap], [gap, 40], [gap, gap], [6, 60]])
-    expected = [[2, 10, 10], [2, gap, gap], [gap, 40, gap], [6, 40, 40]]
+    expected = [[gap, 10, 10], [gap, gap, gap], [gap, 40, gap], [6, 40, 40]]
     np.testing.assert_array_equal(window(values), expected)
     for row, features in enumerate(expected):
         np.testing.assert_array_equal(window(values[row : row + 3]), [features])
@@ -119,7 +119,9 @@ def test_lags_check_the_rows_against_their_time(plant):
     assert "Breaks in 'time': 2." in notes(fit(timed.drop([50, 51, 200]), lags=lags))
     with pytest.raises(InputError, match="not in the order of 'time'"):
         fit(shuffled, lags=lags)
-    assert fit(shuffled, lags=lags, ignore="time").history == 2
+    assert "Breaks" not in notes(fit(shuffled, lags=lags, ignore="time"))
+    with pytest.raises(InputError, match="By 'at' the newest row is first"):
+        fit(shuffled.assign(at=timed.time.to_numpy()[::-1]), lags=lags, ignore="time")
 
 
 def test_a_pattern_never_lags_the_target(plant):
@@ -216,6 +218,14 @@ def test_a_mistyped_label_does_not_move_a_recalibration():
     result = recalibrate(model, RowReader(model.labelled).read(fresh)).result
     assert result["ignored_rows"] == [7]
     assert result["offset"] == pytest.approx([4], abs=0.1)
+    repeated = recalibrate(model, RowReader(model.labelled).read(fresh.loc[[0, 1, 2, 3] + [7] * 5]))
+    assert repeated.result["offset"] == pytest.approx([4], abs=0.2)
+
+
+def test_a_step_in_the_process_is_no_slip():
+    model, fresh = fit(sensors(), network="rbf"), sensors(20, seed=1)
+    fresh.loc[11:, "y"] += 10
+    assert recalibrate(model, RowReader(model.labelled).read(fresh)).result["ignored_rows"] == []
 
 
 def test_one_row_sent_three_times_recalibrates_nothing():

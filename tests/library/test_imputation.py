@@ -32,6 +32,13 @@ def test_it_learns_from_rows_that_all_have_gaps():
     assert np.abs(encoder_of(gappy)(gappy)[:, :30] - x).mean() < 0.005
 
 
+def test_a_huge_constant_does_no_harm():
+    x = np.random.default_rng(0).normal(size=(200, 1)) * [1, 2, 3, 0] + [0, 0, 0, 1e30]
+    gappy = x.copy()
+    gappy[::7, 1] = gappy[::10, 3] = np.nan
+    np.testing.assert_allclose(encoder_of(gappy)(gappy)[:, :4], x, rtol=1e-6, atol=1e-3)
+
+
 @pytest.mark.parametrize("shape", [(300, 5), (30, 20), (60, 2000)])
 def test_unrelated_columns_keep_their_medians(shape):
     rng = np.random.default_rng(0)

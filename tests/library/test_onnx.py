@@ -146,6 +146,10 @@ def test_the_cases_reach_every_operation_and_rule():
     assert (answer["predictions"] != likeliest).any()
 
 
+def test_a_model_with_lags_takes_no_rows():
+    assert run(model("lags"), frame(1)[:0])["predictions"].shape == (0,)
+
+
 def test_a_recalibrated_model_keeps_its_offset():
     predictor = model("no reducer, linear")
     shifted = frame(2).assign(size=frame(2)["size"] + 3)

@@ -27,11 +27,11 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     if old is None:
         raise InputError("Only a regression model can be recalibrated. Fit this one again.")
     before, rows = score_rows(predictor, cells)
-    slips = _slips(before, old)
-    before = before.take(np.flatnonzero(~slips))
     # A row sent twice is no more evidence, and would vouch for itself.
     pairs = np.hstack([before.actual, before.outputs])
-    before = before.take(np.unique(pairs, axis=0, return_index=True)[1])
+    distinct = np.unique(pairs, axis=0, return_index=True)[1]
+    slips = _slips(before.take(distinct), old)
+    before = before.take(distinct[~slips])
     misses, count = before.actual - before.outputs, len(before.actual)
     if count < MIN_ROWS:
         past = f" after the first {predictor.history}" * bool(predictor.history)
@@ -60,7 +60,7 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     model = replace(model, intervals=new)
     result = {
         "rows": count,
-        "ignored_rows": rows[slips].tolist(),
+        "ignored_rows": sorted(rows[distinct[slips]].tolist()),
         "offset": shift.tolist(),
         "widening": widening.tolist(),
         "before": score(model, before),
@@ -78,4 +78,7 @@ def _slips(scored: Scored, intervals: Intervals) -> Flags:
     misses = scored.actual - scored.outputs
     apart = np.abs(misses - np.median(misses, axis=0))
     expected = intervals.spread(scored.outputs) * intervals.quantile(0.9)
-    return np.asarray((apart > SLIP * np.maximum(np.median(apart, axis=0), expected)).any(axis=1))
+    far = (apart > SLIP * np.maximum(np.median(apart, axis=0), expected)).any(axis=1)
+    # More than a tenth of the labels is a change in the process.
+    are_few = far.sum() <= max(1, len(far) // 10) and len(far) > MIN_ROWS
+    return np.asarray(far & are_few)

@@ -49,7 +49,8 @@ def single(array: Floats) -> Floats:
 def standardiser(x: Floats) -> Scale:
     centre, spread = x.mean(axis=0), x.std(axis=0)
     # A constant column's deviation is rounding error, which must not be blown up.
-    return Scale.standardising(centre, np.where(spread > 1e-13 * np.abs(centre), spread, 1.0))
+    calm = np.maximum(1.0, 1e-6 * np.abs(centre))
+    return Scale.standardising(centre, np.where(spread > 1e-13 * np.abs(centre), spread, calm))
 
 
 def sharpness(scores: Floats, examples: Examples) -> float:

@@ -46,9 +46,11 @@ def look_back(window: Window, values: Tensor) -> Tensor:
     )
     # ONNX has no running maximum, but pooling over the history finds the latest reading too.
     filled = values("IsNaN")("Where", -1.0, every.cast(float))("Transpose")("Unsqueeze", [0])
-    pooled = filled("MaxPool", kernel_shape=[reach + 1], pads=[reach, 0])
+    # It is padded by one more than it needs, as pooling refuses to give no rows.
+    pooled = filled("Pad", [0, 0, reach + 1, 0, 0, 0], -1.0)("MaxPool", kernel_shape=[reach + 1])
     latest = pooled("Squeeze", [0])("Transpose").cast(np.int64).take(window.sources)
-    read = latest("GatherElements", rows - window.lags, axis=0)("Max", rows - reach)
+    held = latest("GatherElements", rows - window.lags + 1, axis=0)("Max", rows - reach)
+    read = values.graph.apply("Where", window.lagged, held, rows - window.lags)
     return values.take(window.sources)("GatherElements", read, axis=0)
 
 

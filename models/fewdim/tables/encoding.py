@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fewdim.arrays import Floats, Ints
+from fewdim.arrays import Flags, Floats, Ints
 from fewdim.inference.operations import in_blocks
 from fewdim.tables.imputation import Imputer
 from fewdim.tables.schema import Column
@@ -34,11 +34,16 @@ class Window:
     def history(self) -> int:
         return int(self.lags.max())
 
+    @cached_property
+    def lagged(self) -> Flags:
+        """For each feature, whether its column is also read in earlier rows."""
+        return np.isin(self.sources, self.sources[self.lags > 0])
+
     def __call__(self, values: Floats) -> Floats:
         """The features of the rows that have enough rows before them.
 
-        A gap takes the reading before it, but none from beyond the row's history, so that a
-        window of rows gives the same answers as the whole table.
+        A gap in a lagged column takes the reading before it, but none from beyond the row's
+        history, so that a window of rows gives the same answers as the whole table.
         """
         if not self.history:
             return values
@@ -47,7 +52,8 @@ class Window:
         if not is_tame(values):
             latest = np.maximum.accumulate(np.where(np.isnan(values), -1, rows))
             # With no reading in reach, the oldest cell is a gap too.
-            read = np.maximum(latest[read, self.sources], rows[self.history :] - self.history)
+            held = np.maximum(latest[read, self.sources], rows[self.history :] - self.history)
+            read = np.where(self.lagged, held, read)
         return np.asarray(values[read, self.sources])
 
     def names(self, inputs: Sequence[Column]) -> list[str]:

@@ -1,7 +1,6 @@
 """Which rows score a model, and which folds of the other rows tune it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -37,13 +36,14 @@ def _first_places(codes: Ints) -> Ints:
 class Splitter:
     def __init__(self, table: Table, problem: Problem, spec: TableSpec) -> None:
         self._table, self._problem, self._seed = table, problem, spec.seed
-        self._dates = [column for column in table.columns if column.type == "datetime"]
+        self._dates = [column.name for column in table.columns if column.type == "datetime"]
         # Rows with one code stay on one side of every split.
         self.groups = self._groups(spec.validation)
         validation = self.validation = self._resolve(spec.validation or self._default())
         self.ordered = validation.type == "ordered"
         if problem.window.history:
-            self._check_lags({c.name for c in match(spec.ignore, table.columns, "ignore")})
+            ignored = {column.name for column in match(spec.ignore, table.columns, "ignore")}
+            self._check_lags([name for name in self._dates if name not in ignored])
         if validation.block > 1:
             self.groups = _first_places(self.groups) // validation.block
         self.order = self._in_order(validation.column if self.ordered else None)
@@ -96,20 +96,18 @@ class Splitter:
         )
         return order[np.argsort(_first_places(self.groups[order]), kind="stable")]
 
-    @cached_property
-    def _unsorted_date(self) -> str | None:
-        """The table's date column, if the rows are not in the order of any."""
-        dates = [column.name for column in self._dates]
+    def _unsorted(self, dates: list[str]) -> str | None:
+        """The first of these columns, if the rows are not in the order of any."""
         unsorted = [name for name in dates if (np.diff(self._cells(name)) < 0).mean() > 0.01]
         return dates[0] if dates and unsorted == dates else None
 
-    def _check_lags(self, ignored: set[str]) -> None:
+    def _check_lags(self, dates: list[str]) -> None:
         if not self.ordered or self.validation.column:
             raise InputError(
                 'With lags, validation must be {"type": "ordered"}, in the file\'s own order: '
                 "any other split lets the future leak in."
             )
-        if (date := self._unsorted_date) and date not in ignored:
+        if date := self._unsorted(dates):
             steps = np.diff(self._cells(date))
             if not (steps > 0).any():
                 raise InputError(
@@ -121,24 +119,24 @@ class Splitter:
                     f"The rows are not in the order of {date!r}, and lags need the oldest first. "
                     "Sort them, or if that column is not their time, put it under `ignore`."
                 )
-        self._note_breaks()
+        if dates:
+            self._note_breaks(min(dates, key=lambda name: (np.diff(self._cells(name)) <= 0).sum()))
 
-    def _note_breaks(self) -> None:
-        for date in self._dates[-1:]:
-            steps = np.diff(self._table.cells([date]).values[:, 0])
-            usual = np.median(steps[~np.isnan(steps)]) if (steps > 0).any() else 0
-            if usual > 0 and (breaks := np.count_nonzero((steps > 1.5 * usual) | (steps < 0))):
-                self._problem.notes.append(
-                    f"Breaks in {date.name!r}: {breaks:,}. A lag counts rows, so after a break it "
-                    "reaches further back in time. Give each missing step a row with just its time."
-                )
+    def _note_breaks(self, date: str) -> None:
+        steps = np.diff(self._table.cells([find(date, self._table.columns, "")]).values[:, 0])
+        usual = np.median(steps[~np.isnan(steps)]) if (steps > 0).any() else 0
+        if usual > 0 and (breaks := np.count_nonzero((steps > 1.5 * usual) | (steps < 0))):
+            self._problem.notes.append(
+                f"Breaks in {date!r}: {breaks:,}. A lag counts rows, so after a break it "
+                "reaches further back in time. Give each missing step a row with just its time."
+            )
 
     def _default(self) -> Validation:
         problem = self._problem
         if problem.window.history:
             return Validation(type="ordered")
         alike = "Rows are near copies of their neighbours, so a shuffled split would flatter."
-        for column in dict.fromkeys([self._unsorted_date, None]):
+        for column in dict.fromkeys([self._unsorted(self._dates), None]):
             order = self._in_order(column)
             distinct = order[np.unique(_first_places(self.groups[order]))]
             if not structure.neighbours_are_alike(problem, distinct):

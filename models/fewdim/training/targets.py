@@ -25,13 +25,14 @@ def find_classes(
         classify = False
     else:
         classify = target.coded or spec.task == "classification"
-        guessed = not classify and _look_like_codes(target, values, counts)
-        classify |= guessed
-        if guessed and len(values) > 2:
-            notes.append(
-                f"{target.name!r} has only {len(values)} values, which were taken as classes. "
-                'For a quantity, set "task": "regression".'
-            )
+        if not classify and _look_like_codes(target, counts):
+            # Class numbers run on with few gaps, unlike standards of 0, 5, 10, 20 and 50.
+            classify = len(values) < 5 or bool(np.median(np.diff(values)) <= 1)
+            taken = 'classes. For a quantity, set "task": "regression"'
+            if not classify:
+                taken = 'a quantity. For classes, set "task": "classification"'
+            if len(values) > 2:
+                notes.append(f"{target.name!r} has only {len(values)} values, taken as {taken}.")
     if not classify:
         _check_numbers(targets, cells)
         return None
@@ -51,11 +52,8 @@ def find_classes(
     return Classes(labels, values)
 
 
-def _look_like_codes(target: Column, values: Floats, counts: Ints) -> bool:
+def _look_like_codes(target: Column, counts: Ints) -> bool:
     if len(counts) == 1 or counts.mean() < 3:
-        return False
-    # Class numbers run on with few gaps, unlike standards of 0, 5, 10, 20 and 50.
-    if len(values) >= 5 and np.median(np.diff(values)) > 1:
         return False
     # Beyond ten values, only an even spread tells class numbers from counts.
     even = len(counts) <= 30 and counts.min() >= max(5, counts.mean() / 2)
