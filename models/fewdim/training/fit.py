@@ -20,7 +20,7 @@ from fewdim.training.targets import find_label
 from fewdim.training.trials import Bench, Trial, is_averaged
 
 # Estimated seconds of one core for each of three rounds: screening, finalists, the served model.
-ROUND_SECONDS = {"quick": 1.2, "normal": 7.0, "thorough": 45.0}
+ROUND_SECONDS = {"quick": 1.2, "normal": 4.5, "thorough": 45.0}
 # Screening needs about this many held-out rows to tell poor candidates from good ones.
 SCREENING_ROWS = 200
 DEFAULT_SOURCES = 64
