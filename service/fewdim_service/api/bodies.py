@@ -32,7 +32,7 @@ async def read_body(headers: RawHeaders, receive: Receive, limit: int) -> bytes:
     if media_type(headers) == _MULTIPART:
         async with open_body(headers, receive, limit) as (chunks, _):
             return b"".join([chunk async for chunk in chunks])
-    # A generator would cost a small prediction more than its model does.
+    # Every prediction comes this way, so it is spared setting up an async generator.
     body, parts = _Body(headers, receive, limit), []
     while body.has_more:
         parts.append(await body.next_chunk())

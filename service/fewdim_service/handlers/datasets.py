@@ -64,7 +64,7 @@ class Datasets:
 
 
 async def _spool(chunks: AsyncIterable[bytes], path: Path) -> None:
-    """The disk may stall, so a thread writes; handing it every chunk would double the time."""
+    """The disk may stall, so a thread writes; each hand-over costs, so chunks go in bulk."""
     with path.open("wb") as file:
         waiting, size = [], 0
         async for chunk in chunks:
