@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
@@ -15,6 +16,14 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from fewdim.tables.options import Limits
 
 _TABLES = Limits()
+
+
+def usable_memory(container_limit: Path = Path("/sys/fs/cgroup/memory.max")) -> int:
+    """The machine's bytes, or its container's, which psutil does not see."""
+    total = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # Not a container, or "max".
+        return min(total, int(container_limit.read_text()))
+    return total
 
 
 class Settings(BaseSettings):
@@ -35,9 +44,7 @@ class Settings(BaseSettings):
 
     slots: PositiveInt = Field(default_factory=loky.cpu_count)
     job_seconds: PositiveFloat = 3600
-    job_memory: ByteSize = Field(
-        default_factory=lambda: ByteSize(psutil.virtual_memory().total * 0.75)
-    )
+    job_memory: ByteSize = Field(default_factory=lambda: ByteSize(usable_memory() * 0.75))
     worker_lost_seconds: PositiveFloat = 30
     max_queued_jobs: PositiveInt = 1000
 

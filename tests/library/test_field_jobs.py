@@ -12,8 +12,8 @@ from fewdim.errors import InputError
 from fewdim.spec import SNV, Detrend, SavitzkyGolay
 from fewdim.tables.encoding import Window
 from fewdim.tables.reader import read_cells
-from fewdim.tables.rows import RowReader
 from fewdim.tables.schema import Column
+from fewdim.tables.table import Table
 from fewdim.training.spectra import preprocess_step
 from tests.library.made import fit, inputs, notes, sensors
 
@@ -112,8 +112,7 @@ def test_a_gap_takes_the_reading_before_it_from_within_the_history():
         np.testing.assert_array_equal(window(values[row : row + 3]), [features])
 
 
-def test_lags_check_the_rows_against_their_time(plant):
-    timed = plant.assign(time=pd.date_range("2024-01-01", periods=len(plant), freq="min"))
+def test_lags_check_the_rows_against_their_time(timed):
     lags, shuffled = {"u*": [0, 2]}, timed.sample(frac=1, random_state=0)
     assert "Breaks" not in notes(fit(timed, lags=lags))
     assert "Breaks in 'time': 2." in notes(fit(timed.drop([50, 51, 200]), lags=lags))
@@ -122,6 +121,57 @@ def test_lags_check_the_rows_against_their_time(plant):
     assert "Breaks" not in notes(fit(shuffled, lags=lags, ignore="time"))
     with pytest.raises(InputError, match="By 'at' the newest row is first"):
         fit(shuffled.assign(at=timed.time.to_numpy()[::-1]), lags=lags, ignore="time")
+
+
+@pytest.fixture(scope="module")
+def timed(plant):
+    return plant.assign(time=pd.date_range("2024-01-01", periods=len(plant), freq="min"))
+
+
+@pytest.fixture(scope="module")
+def clocked(timed):
+    return fit(timed, lags={"u*": [0, 2]})
+
+
+def as_frame(model, rows):
+    return model.reader.read(rows)
+
+
+def as_records(model, rows):
+    return model.reader.read(rows.astype({"time": str}).to_dict("records"))
+
+
+def as_file(model, rows):
+    file = rows.to_csv(index=False, date_format="%d/%m/%Y %H:%M").encode()
+    return read_cells(file, model.inputs, clock=model.reader.clock)
+
+
+def as_data_set(model, rows):
+    return Table.from_frame(rows).cells(model.inputs, model.reader.clock)
+
+
+@pytest.mark.parametrize("read", [as_frame, as_records, as_file, as_data_set])
+def test_a_window_is_held_to_its_times(timed, clocked, read):
+    window = timed[100:110]
+    assert clocked.predict(read(clocked, window))["warnings"] == []
+    with pytest.raises(InputError, match="By 'time' the newest row is first"):
+        read(clocked, window[::-1])
+    with pytest.raises(InputError, match="not in the order of 'time'"):
+        read(clocked, window.sample(frac=1, random_state=0))
+    (warning,) = clocked.predict(read(clocked, window.drop([104, 105])))["warnings"]
+    assert (warning["row"], warning["column"]) == (4, "time")
+
+
+def test_a_window_needs_no_times(timed, clocked):
+    window = timed[100:110]
+    for untimed in (window.drop(columns="time"), window.assign(time="soon")):
+        assert clocked.predict(untimed) == clocked.predict(window)
+
+
+def test_a_soft_sensor_passes_on_what_a_file_left_out(plant, soft_sensor):
+    file = plant[:5].to_csv(index=False) + plant[5:10].to_csv(index=False)
+    (warning,) = soft_sensor.predict(read_cells(file.encode(), soft_sensor.inputs))["warnings"]
+    assert "Left out" in warning["message"]
 
 
 def test_a_pattern_never_lags_the_target(plant):
@@ -159,7 +209,7 @@ def test_a_threshold_trades_precision_for_recall():
 
 def test_recalibration_follows_a_shift_and_leaves_a_sound_model_alone():
     model, fresh = fit(sensors(), network="rbf"), sensors(1040, seed=1, noise=0.3)
-    read = RowReader(model.labelled).read
+    read = model.labelled.read
     shifted = fresh.assign(y=fresh.y + 1)
     outcome = recalibrate(model, read(shifted[:40]))
     before, after = (evaluate(m, read(shifted[40:])) for m in (model, fewdim.load(outcome.model)))
@@ -172,14 +222,14 @@ def test_recalibration_follows_a_shift_and_leaves_a_sound_model_alone():
 def test_time_blocks_show_where_a_model_went_wrong():
     model, fresh = fit(sensors(), network="rbf"), sensors(400, seed=1)
     fresh.loc[360:, "s0"] += 3
-    *sound, last = evaluate(model, RowReader(model.labelled).read(fresh))["blocks"]
+    *sound, last = evaluate(model, model.labelled.read(fresh))["blocks"]
     assert (last["first_row"], last["unusual_rate"]) == (360, 1)
     assert last["rmse"] > 2 * max(block["rmse"] for block in sound)
 
 
 def test_a_soft_sensor_is_evaluated_from_a_file_as_from_a_frame(plant, soft_sensor):
-    from_file = read_cells(plant.to_csv(index=False).encode(), soft_sensor.labelled)
-    from_frame = RowReader(soft_sensor.labelled).read(plant)
+    from_file = read_cells(plant.to_csv(index=False).encode(), soft_sensor.labelled.columns)
+    from_frame = soft_sensor.labelled.read(plant)
     assert evaluate(soft_sensor, from_file) == evaluate(soft_sensor, from_frame)
 
 
@@ -215,20 +265,20 @@ def test_a_mistyped_label_does_not_move_a_recalibration():
     model, fresh = fit(sensors(), network="rbf"), sensors(20, seed=1)
     fresh["y"] += 4
     fresh.loc[7, "y"] *= 10
-    result = recalibrate(model, RowReader(model.labelled).read(fresh)).result
+    result = recalibrate(model, model.labelled.read(fresh)).result
     assert result["ignored_rows"] == [7]
     assert result["offset"] == pytest.approx([4], abs=0.1)
-    repeated = recalibrate(model, RowReader(model.labelled).read(fresh.loc[[0, 1, 2, 3] + [7] * 5]))
+    repeated = recalibrate(model, model.labelled.read(fresh.loc[[0, 1, 2, 3] + [7] * 5]))
     assert repeated.result["offset"] == pytest.approx([4], abs=0.2)
 
 
 def test_a_step_in_the_process_is_no_slip():
     model, fresh = fit(sensors(), network="rbf"), sensors(20, seed=1)
     fresh.loc[11:, "y"] += 10
-    assert recalibrate(model, RowReader(model.labelled).read(fresh)).result["ignored_rows"] == []
+    assert recalibrate(model, model.labelled.read(fresh)).result["ignored_rows"] == []
 
 
 def test_one_row_sent_three_times_recalibrates_nothing():
     model = fit(sensors())
     with pytest.raises(InputError, match="distinct"):
-        recalibrate(model, RowReader(model.labelled).read(sensors(1).loc[[0, 0, 0]]))
+        recalibrate(model, model.labelled.read(sensors(1).loc[[0, 0, 0]]))

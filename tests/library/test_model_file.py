@@ -23,6 +23,14 @@ NETWORKS = [
     {"type": "bpnn", "preset": "paper", "epochs": 5},
 ]
 TREATMENTS = [[], ["snv"], ["detrend"], [{"type": "savgol", "window": 5, "derivative": 1}]]
+SPECS = st.fixed_dictionaries(
+    {
+        "reducer": st.sampled_from(REDUCERS),
+        "network": st.sampled_from(NETWORKS),
+        "target": st.sampled_from(["y", "grade"]),
+        "preprocess": st.sampled_from(TREATMENTS),
+    }
+)
 
 
 @pytest.fixture(scope="module")
@@ -34,18 +42,12 @@ def saved(tmp_path_factory):
 
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
-    reducer=st.sampled_from(REDUCERS),
-    network=st.sampled_from(NETWORKS),
-    target=st.sampled_from(["y", "grade"]),
-    preprocess=st.sampled_from(TREATMENTS),
+    spec=SPECS,
     scale=st.sampled_from([1, 10, 1e6]),
     seed=st.integers(0, 99),
 )
-def test_the_folded_predictor_agrees_with_the_fitted_steps(
-    reducer, network, target, preprocess, scale, seed
-):
-    steps = {"reducer": reducer, "network": network, "preprocess": preprocess}
-    model = fit(sensors(80, seed), target, **steps).model
+def test_the_folded_predictor_agrees_with_the_fitted_steps(spec, scale, seed):
+    model = fit(sensors(80, seed), **spec).model
     encoded = np.random.default_rng(seed).normal(0, scale, (7, 8))
     stepwise = sum(member.weight * run(member.operations, encoded) for member in model.members)
     assert np.isfinite(stepwise).all()
@@ -55,19 +57,14 @@ def test_the_folded_predictor_agrees_with_the_fitted_steps(
 
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
-    reducer=st.sampled_from(REDUCERS),
-    network=st.sampled_from(NETWORKS),
-    target=st.sampled_from(["y", "grade"]),
-    preprocess=st.sampled_from(TREATMENTS),
+    spec=SPECS,
     count=st.integers(2, FEW_ROWS),
     seed=st.integers(0, 99),
 )
-def test_a_row_gets_the_very_same_answer_in_any_company(
-    reducer, network, target, preprocess, count, seed
-):
+def test_a_row_gets_the_very_same_answer_in_any_company(spec, count, seed):
     table = sensors(80, seed)
     table = table.join(table.filter(regex="^s").map(np.sin).add_prefix("wave "))
-    model = fit(table, target, reducer=reducer, network=network, preprocess=preprocess)
+    model = fit(table, **spec)
     rows = table[:count].to_dict("records")
     rows[0] |= {"s1": None, "line": "new"}
     rows[1] |= {"s2": None, "s4": None}

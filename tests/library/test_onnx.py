@@ -16,7 +16,6 @@ from fewdim.inference import operations
 from fewdim.inference.file import write_model
 from fewdim.onnx_export import export_onnx
 from fewdim.tables.cell import spell
-from fewdim.tables.rows import RowReader
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnx
@@ -153,7 +152,7 @@ def test_a_model_with_lags_takes_no_rows():
 def test_a_recalibrated_model_keeps_its_offset():
     predictor = model("no reducer, linear")
     shifted = frame(2).assign(size=frame(2)["size"] + 3)
-    cells = RowReader(predictor.labelled).read(shifted)
+    cells = predictor.labelled.read(shifted)
     moved = fewdim.load(recalibrate(predictor, cells).model)
     assert assert_alike(moved, shifted)["predictions"].mean() > 3
 

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from fewdim.assessment.evaluation import evaluate
-from fewdim.tables.rows import RowReader
 from tests.library.made import QUICK_NETWORKS, fit, notes, sensors
 
 FRESH = sensors(3000, seed=100)
@@ -106,5 +105,5 @@ def test_a_column_that_carries_the_score_is_named():
 def test_evaluate_reports_drift_only_in_the_columns_that_moved():
     model, fresh = fit(sensors()), sensors(seed=1)
     fresh = fresh.assign(s2=fresh.s2 + 2 * fresh.s2.std(), line="east")
-    drift = evaluate(model, RowReader(model.labelled).read(fresh))["drift"]
+    drift = evaluate(model, model.labelled.read(fresh))["drift"]
     assert {each["column"] for each in drift if each["drifted"]} == {"s2", "line"}

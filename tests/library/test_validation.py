@@ -10,7 +10,6 @@ from sklearn import metrics as sk
 import fewdim
 from fewdim.assessment.evaluation import evaluate
 from fewdim.spec import FitSpec
-from fewdim.tables.rows import RowReader
 from fewdim.tables.table import Table
 from fewdim.training.plans import make_plan
 from tests.library.made import LINEAR, fit, notes, sensors
@@ -103,6 +102,14 @@ def test_a_search_on_wide_noise_scores_as_chance(classes):
     assert "not clearly better" in notes(model)
 
 
+def test_a_small_error_on_a_few_alike_rows_is_clearly_better():
+    frame = sensors(60, noise=0.02)
+    frame = frame.iloc[np.argsort(-frame.y.to_numpy()).tolist()[:4][::-1]]
+    model = fit(pd.concat([sensors(200), frame]), validation={"type": "ordered", "test_size": 0.02})
+    assert model.metrics["test"]["confidence"]["r2"][0] < model.metrics["baseline"]["r2"]
+    assert "not clearly better" not in notes(model)
+
+
 def test_confidence_intervals_hold_the_error_on_fresh_rows():
     fresh, held = sensors(4000, seed=500), 0
     for seed in range(30):
@@ -120,7 +127,7 @@ def test_class_metrics_agree_with_scikit_learn():
         return frame.assign(grade=np.array(["a", "b", "c"])[np.digitize(frame.y, [0, 1.5])])
 
     model, fresh = fit(graded(0), "grade"), graded(1)
-    answer, ours = model.predict(fresh), evaluate(model, RowReader(model.labelled).read(fresh))
+    answer, ours = model.predict(fresh), evaluate(model, model.labelled.read(fresh))
     chosen, chances = answer["predictions"], answer["probabilities"]
     assert ours["confusion_matrix"] == sk.confusion_matrix(fresh.grade, chosen).tolist()
     assert [ours[key] for key in ("accuracy", "balanced_accuracy", "log_loss", "roc_auc")] == (
@@ -140,7 +147,7 @@ def test_class_metrics_agree_with_scikit_learn():
 
 def test_regression_metrics_agree_with_scikit_learn():
     model, fresh = fit(sensors()), sensors(seed=1)
-    ours = evaluate(model, RowReader(model.labelled).read(fresh))
+    ours = evaluate(model, model.labelled.read(fresh))
     predicted = model.predict(fresh)["predictions"]
     theirs = {"mse": sk.mean_squared_error, "mae": sk.mean_absolute_error, "r2": sk.r2_score}
     for key, measure in theirs.items():
@@ -150,7 +157,7 @@ def test_regression_metrics_agree_with_scikit_learn():
 def test_a_label_that_the_model_lacks_counts_as_a_miss():
     model, fresh = fit(sensors(), "grade"), sensors(100, seed=1)
     fresh.loc[:49, "grade"] = "scrap"
-    assert 0.4 < evaluate(model, RowReader(model.labelled).read(fresh))["accuracy"] <= 0.5
+    assert 0.4 < evaluate(model, model.labelled.read(fresh))["accuracy"] <= 0.5
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from fewdim.errors import ModelFileError
 from fewdim.inference import blocks, operations
 from fewdim.inference.ensemble import Member
 from fewdim.inference.model import Model, Reference
+from fewdim.tables.clock import Clock
 from fewdim.tables.encoding import Encoder, Window
 from fewdim.tables.imputation import Imputer
 from fewdim.tables.schema import Column
@@ -27,6 +28,7 @@ FORMAT = 1
 PARTS: dict[str, Any] = {
     "model": Model,
     "window": Window,
+    "clock": Clock,
     "encoder": Encoder,
     "imputer": Imputer,
     "member": Member,

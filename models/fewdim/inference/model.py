@@ -9,6 +9,7 @@ from fewdim.arrays import Flags, Floats
 from fewdim.inference.blocks import Classes, Intervals, Monitor
 from fewdim.inference.ensemble import Ensemble, Member
 from fewdim.inference.operations import Operation
+from fewdim.tables.clock import Clock
 from fewdim.tables.encoding import Encoder, Window, is_tame
 from fewdim.tables.schema import Column
 
@@ -36,6 +37,8 @@ class Model:
     intervals: Intervals | None = None
     monitor: Monitor | None = None
     reference: Reference | None = None
+    # With lags, the date column that the rows were in order of.
+    clock: Clock | None = None
     # For plots, some test rows' `actual` targets, `outputs` and perhaps `intervals`.
     tested: dict[str, Floats] = field(default_factory=dict)
     # JSON, which serving never needs to parse.

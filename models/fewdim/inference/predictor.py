@@ -31,14 +31,18 @@ class Predictor:
     def __init__(self, file: bytes) -> None:
         self.model: Model = read_model(file)
         self.inputs, self.targets = self.model.inputs, self.model.targets
-        self.labelled = [*self.inputs, *self.targets]
-        self.reader = RowReader(self.inputs)
+        self.reader = RowReader(self.inputs, self.model.clock)
         self.history = self.model.window.history
         self.nbytes = 3 * len(file)  # The stored arrays, and their folded copies in float64.
         self._labels = np.array(self.model.classes.labels if self.model.classes else [], object)
 
     def save(self, path: str | PathLike[str]) -> None:
         Path(path).write_bytes(write_model(self.model))
+
+    @cached_property
+    def labelled(self) -> RowReader:
+        """Reads the inputs, then the targets."""
+        return RowReader([*self.inputs, *self.targets], self.model.clock)
 
     @cached_property
     def description(self) -> Plain:
@@ -136,7 +140,12 @@ class Predictor:
             return list(cells.warnings)
         rows, places = len(cells.values), {c.name: place for place, c in enumerate(self.inputs)}
         uses = self.model.window.uses
-        warnings = [w for w in cells.warnings if uses(w["row"], places[w["column"]], rows)]
+        warnings = [
+            warning
+            for warning in cells.warnings
+            if warning["column"] not in places
+            or uses(warning["row"], places[warning["column"]], rows)
+        ]
         if 0 < rows <= self.history:
             message = f"The model looks {self.history} rows back. Send more consecutive rows."
             deepest = self.inputs[self.model.window.sources[self.model.window.lags.argmax()]]

@@ -104,7 +104,7 @@ class Encoder:
     def __call__(self, features: Floats) -> Floats:
         numbers = features.take(self.numbers, 1) if len(self.coded) else features
         if not is_tame(numbers):
-            numbers = in_blocks(self._fill, numbers)
+            numbers = in_blocks(self.fill, numbers)
         parts = [numbers]
         if len(self.coded):
             parts.append(features.take(self.coded, 1) == self.codes)
@@ -112,7 +112,7 @@ class Encoder:
             parts.append(np.isnan(features.take(self.flagged, 1)))
         return np.concatenate(parts, axis=1) if len(parts) > 1 else numbers
 
-    def _fill(self, numbers: Floats) -> Floats:
+    def fill(self, numbers: Floats) -> Floats:
         gaps = np.isnan(numbers)
         filled = np.where(gaps, self.medians, numbers).clip(-LARGEST, LARGEST)
         if self.imputer and (rows := (gaps & self.imputer.predictable).any(axis=1)).any():

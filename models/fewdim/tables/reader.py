@@ -1,6 +1,7 @@
 """The one reader of files: for uploads, predictions, evaluation and the command line."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 from fewdim.errors import InputError
 from fewdim.tables import formats
 from fewdim.tables.cell import with_markers
+from fewdim.tables.clock import Clock
 from fewdim.tables.formats.columnar import from_frame
 from fewdim.tables.grid import Grid, Request
 from fewdim.tables.inference import type_grid
@@ -38,16 +40,18 @@ def read_cells(
     columns: Sequence[Column],
     options: ReadOptions = _NO_OPTIONS,
     limits: Limits = _DEFAULT_LIMITS,
+    clock: Clock | None = None,
 ) -> Cells:
     """Read a file by a model's columns. Only its layout and notation are taken from the file."""
     wanted = [column.name for column in columns]
     if len(distinct := list(dict.fromkeys(columns))) < len(columns):
         # A target whose own past is an input is wanted twice.
-        cells = read_cells(source, distinct, options, limits)
+        cells = read_cells(source, distinct, options, limits, clock)
         return Cells(cells.values[:, list(map(distinct.index, columns))], cells.warnings)
     grid = _parse(source, Request(options, limits, wanted))
     by_position = not any(grid.names) and len(grid.names) == len(wanted)
-    places = locate(wanted, wanted if by_position else unique_names(grid.names)[0])
+    names = wanted if by_position else unique_names(grid.names)[0]
+    places = locate(wanted, names)
     for name, place in zip(wanted, places, strict=True):
         if place in grid.absent:
             raise lacking(f"Row {grid.absent[place]}", [name])
@@ -55,7 +59,12 @@ def read_cells(
     arrays = [grid.arrays[place] for place in places]
     marked = [with_markers(column, options.missing, options.decimal) for column in columns]
     settled = list(map(notation.settle, marked, arrays))
-    cells = RowReader(settled).read(pa.table(arrays, names=wanted))
+    table = pa.table(arrays, names=wanted)
+    if clock and clock.column.name in set(names) - set(wanted):
+        times = grid.arrays[names.index(clock.column.name)]
+        clock = replace(clock, column=notation.settle(clock.column, times))
+        table = table.append_column(clock.column.name, times)
+    cells = RowReader(settled, clock).read(table)
     # Replies are matched to rows by their order, so no row may go without a word.
     for row, why in grid.gaps:
         cells.warnings.append({"row": min(row, len(grid) - 1), "column": "", "message": why})

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fewdim.errors import InputError
 from fewdim.tables.cell import CellReader, bad_cell, cell_reader, quote
+from fewdim.tables.clock import Clock
 from fewdim.tables.encoding import is_tame
 from fewdim.tables.names import flatten, locate
 from fewdim.tables.schema import UNSEEN, Cells, Column, RowWarning
@@ -24,8 +25,8 @@ _ROWS_WORTH_TURNING = 20
 class RowReader:
     """Reads rows by `columns`, guessing nothing. Rows count from 0 in errors and warnings."""
 
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns = list(columns)
+    def __init__(self, columns: Sequence[Column], clock: Clock | None = None) -> None:
+        self.columns, self.clock = list(columns), clock
         self._names = [column.name for column in columns]
         self._readers = [cell_reader(column) for column in columns]
         self._coded = np.array([column.coded for column in columns], dtype=bool)
@@ -54,7 +55,10 @@ class RowReader:
             from fewdim.tables.arrays import read_frame  # only those who hold a frame load Arrow
 
             values = read_frame(rows, self.columns)
-        return self._finish(values)
+        cells = self._finish(values)
+        if self.clock:
+            cells.warnings += _check_times(self.clock, rows, columns)
+        return cells
 
     def _select(self, rows: Sequence[Any], columns: Sequence[str] | None) -> Sequence[Any]:
         """Each row's cells in our order."""
@@ -143,6 +147,16 @@ class RowReader:
         unseen = values[row, place] == UNSEEN
         message = "This category was not seen in training." if unseen else "The value is missing."
         return {"row": row, "column": self._names[place], "message": message}
+
+
+def _check_times(clock: Clock, rows: Any, columns: Sequence[str] | None) -> list[RowWarning]:
+    try:
+        times = RowReader([clock.column]).read(rows, columns).values[:, 0]
+    except InputError:
+        return []  # The time is no input, so a request need not have it.
+    message = "The time jumps here. Lags count rows, so the next answers use the wrong past."
+    late = clock.breaks(times)[:MAX_WARNINGS].tolist()
+    return [{"row": row, "column": clock.column.name, "message": message} for row in late]
 
 
 def _read_column(column: Column, read: CellReader, cells: Sequence[Any]) -> bytes:

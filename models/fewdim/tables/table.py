@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from fewdim.errors import InputError
 from fewdim.tables.arrays import TIMESTAMP, is_numeric, is_text, read_array
 from fewdim.tables.cell import with_markers
+from fewdim.tables.clock import Clock
 from fewdim.tables.names import locate
 from fewdim.tables.profile import profile
 from fewdim.tables.rows import RowReader
@@ -48,11 +49,11 @@ class Table:
 
         return read_frame(frame)
 
-    def cells(self, columns: Sequence[Column]) -> Cells:
+    def cells(self, columns: Sequence[Column], clock: Clock | None = None) -> Cells:
         """The cells of `columns`, which may be this table's or a model's, read by their rules."""
         places = locate([column.name for column in columns], self._names)
         rules = [self._merge(c, self.columns[p]) for c, p in zip(columns, places, strict=True)]
-        return RowReader(rules).read(self.data)
+        return RowReader(rules, clock).read(self.data)
 
     def _merge(self, wanted: Column, own: Column) -> Column:
         """A model's rule, with what holds for this file: its notation and what its user said."""

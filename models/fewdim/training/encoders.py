@@ -7,7 +7,7 @@ import numpy as np
 from fewdim.arrays import Floats
 from fewdim.networks.base import standardiser
 from fewdim.reducers.pca import principal_axes
-from fewdim.tables.encoding import LARGEST, Encoder
+from fewdim.tables.encoding import Encoder
 from fewdim.tables.imputation import Imputer
 from fewdim.tables.schema import Column
 
@@ -26,7 +26,7 @@ def fit_encoder(features: Floats, columns: Sequence[Column]) -> Encoder:
     wanted = min(SAMPLE_ROWS, SAMPLE_CELLS // len(encoder.numbers) + 20)
     sample = features[:: len(features) // wanted + 1].take(encoder.numbers, 1)
     gaps = np.isnan(sample)
-    filled = start = np.where(gaps, encoder.medians, sample).clip(-LARGEST, LARGEST)
+    filled = start = encoder.fill(sample)
     for _ in range(REFITS * gaps.any()):
         filled = _fit_imputer(filled, allowed=1.0)(start, gaps)
     imputer = _fit_imputer(filled, MAX_UNEXPLAINED)

@@ -10,12 +10,14 @@ from fewdim.arrays import Floats, Ints
 from fewdim.errors import InputError, LimitError
 from fewdim.inference.blocks import Classes
 from fewdim.spec import TableSpec
+from fewdim.tables.clock import Clock
 from fewdim.tables.encoding import Encoder, Window
 from fewdim.tables.schema import Column
 from fewdim.tables.table import Table
 from fewdim.training.columns import find, is_identifier, listed, match
 from fewdim.training.encoders import fit_encoder
 from fewdim.training.targets import find_classes, row_weights, stray_targets
+from fewdim.training.times import find_clock, read_dates
 
 MIN_ROWS = 8
 MAX_CELLS = 250_000_000
@@ -32,6 +34,7 @@ class Problem:
     weights: Floats
     classes: Classes | None
     notes: list[str]
+    clock: Clock | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -50,6 +53,11 @@ class Problem:
     def encoder(self) -> Encoder:
         """Of all rows, for the model that is served."""
         return fit_encoder(self.features, self.columns)
+
+    @cached_property
+    def width(self) -> int:
+        """Of an encoded row. Checking a request needs only this, and so fits no imputer."""
+        return len(Encoder.fit(self.features, self.columns).features)
 
     @cached_property
     def encoded(self) -> Floats:
@@ -105,7 +113,11 @@ def pose(table: Table, spec: TableSpec) -> Problem:
     problem = Problem(
         inputs, targets, window, rows, np.ascontiguousarray(features), y, weights, classes, notes
     )
-    if len(rows) * max(len(problem.encoder.features), y.shape[1]) > MAX_CELLS:
+    if window.history:
+        ignored = match(spec.ignore, table.columns, "ignore")
+        dates = read_dates(table, [column for column in table.columns if column not in ignored])
+        problem.clock = find_clock(dates, notes)
+    if len(rows) * max(problem.width, y.shape[1]) > MAX_CELLS:
         raise LimitError(f"One-hot encoded, the table has over {MAX_CELLS:,} cells. Use fewer.")
     return problem
 

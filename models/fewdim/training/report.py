@@ -82,6 +82,7 @@ def _publish(
     metrics["fit_seconds"] += time.perf_counter() - started
 
     first_lags = np.unique(problem.window.sources, return_index=True)[1]
+    model.clock = problem.clock
     model.reference = fit_reference(problem.features[:, first_lags], problem.inputs)
     description = {
         "task": spec.task if spec.targets else "transform",

@@ -20,7 +20,7 @@ MAX_SOURCES = 500
 class Sizer:
     def __init__(self, problem: Problem, train: Ints) -> None:
         self.problem, self.rows = problem, len(train)
-        self.width = len(problem.encoder.features)
+        self.width = problem.width
         self.most_components = min(self.width, len(problem) - 1)
         self._train = train
         self._front = lru_cache(maxsize=1)(self._fit_front)

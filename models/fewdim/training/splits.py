@@ -9,8 +9,9 @@ from fewdim.errors import InputError
 from fewdim.spec import TableSpec, Validation
 from fewdim.tables.table import Table
 from fewdim.training import structure
-from fewdim.training.columns import find, match
+from fewdim.training.columns import find
 from fewdim.training.problem import Problem
+from fewdim.training.times import is_unsorted, read_dates
 
 FOLDS = 5
 # From here on one fold is a precise yardstick, and two fold models have seen every row.
@@ -36,14 +37,15 @@ def _first_places(codes: Ints) -> Ints:
 class Splitter:
     def __init__(self, table: Table, problem: Problem, spec: TableSpec) -> None:
         self._table, self._problem, self._seed = table, problem, spec.seed
-        self._dates = [column.name for column in table.columns if column.type == "datetime"]
         # Rows with one code stay on one side of every split.
         self.groups = self._groups(spec.validation)
         validation = self.validation = self._resolve(spec.validation or self._default())
         self.ordered = validation.type == "ordered"
-        if problem.window.history:
-            ignored = {column.name for column in match(spec.ignore, table.columns, "ignore")}
-            self._check_lags([name for name in self._dates if name not in ignored])
+        if problem.window.history and (not self.ordered or validation.column):
+            raise InputError(
+                'With lags, validation must be {"type": "ordered"}, in the file\'s own order: '
+                "any other split lets the future leak in."
+            )
         if validation.block > 1:
             self.groups = _first_places(self.groups) // validation.block
         self.order = self._in_order(validation.column if self.ordered else None)
@@ -96,47 +98,14 @@ class Splitter:
         )
         return order[np.argsort(_first_places(self.groups[order]), kind="stable")]
 
-    def _unsorted(self, dates: list[str]) -> str | None:
-        """The first of these columns, if the rows are not in the order of any."""
-        unsorted = [name for name in dates if (np.diff(self._cells(name)) < 0).mean() > 0.01]
-        return dates[0] if dates and unsorted == dates else None
-
-    def _check_lags(self, dates: list[str]) -> None:
-        if not self.ordered or self.validation.column:
-            raise InputError(
-                'With lags, validation must be {"type": "ordered"}, in the file\'s own order: '
-                "any other split lets the future leak in."
-            )
-        if date := self._unsorted(dates):
-            steps = np.diff(self._cells(date))
-            if not (steps > 0).any():
-                raise InputError(
-                    f"By {date!r} the newest row is first. Lags need the oldest first."
-                )
-            # A clock that starts again with each batch steps back only now and then.
-            if (steps < 0).mean() > 0.2:
-                raise InputError(
-                    f"The rows are not in the order of {date!r}, and lags need the oldest first. "
-                    "Sort them, or if that column is not their time, put it under `ignore`."
-                )
-        if dates:
-            self._note_breaks(min(dates, key=lambda name: (np.diff(self._cells(name)) <= 0).sum()))
-
-    def _note_breaks(self, date: str) -> None:
-        steps = np.diff(self._table.cells([find(date, self._table.columns, "")]).values[:, 0])
-        usual = np.median(steps[~np.isnan(steps)]) if (steps > 0).any() else 0
-        if usual > 0 and (breaks := np.count_nonzero((steps > 1.5 * usual) | (steps < 0))):
-            self._problem.notes.append(
-                f"Breaks in {date!r}: {breaks:,}. A lag counts rows, so after a break it "
-                "reaches further back in time. Give each missing step a row with just its time."
-            )
-
     def _default(self) -> Validation:
         problem = self._problem
         if problem.window.history:
             return Validation(type="ordered")
         alike = "Rows are near copies of their neighbours, so a shuffled split would flatter."
-        for column in dict.fromkeys([self._unsorted(self._dates), None]):
+        dates = read_dates(self._table, self._table.columns)
+        is_shuffled = dates and all(is_unsorted(times[problem.rows]) for times in dates.values())
+        for column in [next(iter(dates)).name, None] if is_shuffled else [None]:
             order = self._in_order(column)
             distinct = order[np.unique(_first_places(self.groups[order]))]
             if not structure.neighbours_are_alike(problem, distinct):

@@ -29,14 +29,10 @@ def media_type(headers: RawHeaders) -> bytes:
 
 async def read_body(headers: RawHeaders, receive: Receive, limit: int) -> bytes:
     """The raw body or the multipart file, whole."""
-    if media_type(headers) == _MULTIPART:
-        async with open_body(headers, receive, limit) as (chunks, _):
-            return b"".join([chunk async for chunk in chunks])
-    # Every prediction comes this way, so it is spared setting up an async generator.
-    body, parts = _Body(headers, receive, limit), []
-    while body.has_more:
-        parts.append(await body.next_chunk())
-    return b"".join(parts)
+    if media_type(headers) != _MULTIPART:
+        return b"".join([chunk async for chunk in _chunks(headers, receive, limit)])
+    async with open_body(headers, receive, limit) as (chunks, _):
+        return b"".join([chunk async for chunk in chunks])
 
 
 @asynccontextmanager
@@ -45,7 +41,7 @@ async def open_body(
 ) -> AsyncIterator[tuple[AsyncIterator[bytes], str | None]]:
     """The raw body or the multipart file, in chunks, and the file's name."""
     if media_type(headers) != _MULTIPART:
-        yield _Body(headers, receive, limit).chunks(), None
+        yield _chunks(headers, receive, limit), None
         return
     async with open_form(headers, receive, limit) as form:
         match form.multi_items():
@@ -62,7 +58,7 @@ async def open_body(
 async def open_form(headers: RawHeaders, receive: Receive, limit: int) -> AsyncIterator[FormData]:
     if media_type(headers) != _MULTIPART:
         raise InputError("A form must be sent as multipart/form-data.")
-    chunks = _Body(headers, receive, limit).chunks()
+    chunks = _chunks(headers, receive, limit)
     try:
         form = await MultiPartParser(Headers(raw=list(headers.items())), chunks).parse()
     except MultiPartException as error:
@@ -73,44 +69,29 @@ async def open_form(headers: RawHeaders, receive: Receive, limit: int) -> AsyncI
         await form.close()
 
 
-class _Body:
-    """A body on its way in. Errors about the whole of it come with its last chunk."""
-
-    def __init__(self, headers: RawHeaders, receive: Receive, limit: int) -> None:
-        self._receive, self._limit, self._received, self.has_more = receive, limit, 0, True
-        # curl labels both -d and --data-binary as a form, and -d drops a file's line ends.
-        self._looks_flattened = media_type(headers) == _FORM
-        self._check_size(int(headers.get(b"content-length", 0)))
-
-    async def chunks(self) -> AsyncGenerator[bytes]:
-        while self.has_more:
-            yield await self.next_chunk()
-
-    async def next_chunk(self) -> bytes:
-        message = await self._receive()
+async def _chunks(headers: RawHeaders, receive: Receive, limit: int) -> AsyncGenerator[bytes]:
+    declared, received, more = int(headers.get(b"content-length", 0)), 0, True
+    # curl labels both -d and --data-binary as a form, and -d drops a file's line ends.
+    looks_flattened = media_type(headers) == _FORM
+    while more and max(declared, received) <= limit:
+        message = await receive()
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
-        chunk: bytes = message.get("body", b"")
-        self.has_more = message.get("more_body", False)
-        self._received += len(chunk)
-        self._check_size(self._received)
-        self._looks_flattened = self._looks_flattened and not _JSON_OR_LINES_OR_BINARY.search(chunk)
-        if not (self.has_more or self._received):
-            raise InputError(
-                "The request has no body. With curl, add --data-binary @FILE or -d JSON."
-            )
-        if self._looks_flattened and not self.has_more:
-            raise InputError(
-                "The body is one line of text and not a JSON object. curl -d drops a file's line "
-                "ends: send a file with --data-binary @FILE, and put JSON in single quotes."
-            )
-        return chunk
-
-    def _check_size(self, size: int) -> None:
-        if size > self._limit:
-            raise LimitError(
-                f"The body is larger than the limit of {self._limit:,} bytes. Send less at once."
-            )
+        chunk, more = message.get("body", b""), message.get("more_body", False)
+        received += len(chunk)
+        looks_flattened = looks_flattened and not _JSON_OR_LINES_OR_BINARY.search(chunk)
+        yield chunk
+    if max(declared, received) > limit:
+        raise LimitError(
+            f"The body is larger than the limit of {limit:,} bytes. Send less at once."
+        )
+    if not received:
+        raise InputError("The request has no body. With curl, add --data-binary @FILE or -d JSON.")
+    if looks_flattened:
+        raise InputError(
+            "The body is one line of text and not a JSON object. curl -d drops a file's line "
+            "ends: send a file with --data-binary @FILE, and put JSON in single quotes."
+        )
 
 
 def file_name(file: UploadFile) -> str:

@@ -93,7 +93,7 @@ class Body:
         if self.format == "file":
             from fewdim.tables.reader import read_cells
 
-            return read_cells(self.content, reader.columns, self.options, self.limits)
+            return read_cells(self.content, reader.columns, self.options, self.limits, reader.clock)
         if self.format == "arrow":
             from fewdim_service.api import arrow
 

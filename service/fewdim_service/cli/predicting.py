@@ -21,7 +21,8 @@ from fewdim_service.cli.printing import show_json
 
 if TYPE_CHECKING:
     from fewdim.inference.predictor import Predictor
-    from fewdim.tables.schema import Cells, Column
+    from fewdim.tables.rows import RowReader
+    from fewdim.tables.schema import Cells
 
 commands = typer.Typer()
 
@@ -109,7 +110,7 @@ def _answer(
     results.check_output(output, data)
     if predictor := model_file(model):
         source = file_of(data)
-        cells = _cells(source, predictor.inputs, read)
+        cells = _cells(source, predictor.reader, read)
         is_predict = route == "predict"
         reply = predictor.predict(cells, level=level) if is_predict else predictor.transform(cells)
         answers = Answers.of({"model": model, **reply})
@@ -126,8 +127,9 @@ def _answer(
     results.deliver(answers, output, as_json)
 
 
-def _cells(source: Path | bytes, columns: "list[Column]", read: list[str] | None) -> "Cells":
+def _cells(source: Path | bytes, reader: "RowReader", read: list[str] | None) -> "Cells":
     from fewdim.tables.reader import read_cells
     from fewdim_service.client.data import read_options
 
-    return read_cells(source, columns, read_options(read_of(read)))
+    options = read_options(read_of(read))
+    return read_cells(source, reader.columns, options, clock=reader.clock)

@@ -1,6 +1,7 @@
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import pyarrow as pa
@@ -82,24 +83,13 @@ class Client:
 
     def evaluate(self, model: str | Model, data: Data, *, read: Read = None) -> dict[str, Any]:
         """Scores and drift on labelled rows."""
-        path = path_of("models", model, "evaluate")
-        if not isinstance(data, Dataset):
-            body = body_of(source_of(data))
-            with _unless_too_large():
-                return self._ask(path, params=query_of(read), **body)
-            data = body["content"]
-        with self._stored(data, read) as dataset:
-            return self._ask(path, json={"dataset": dataset.id})
+        post = partial(self._ask, path_of("models", model, "evaluate"))
+        return self._send_labelled(post, data, read)
 
     def recalibrate(self, model: str | Model, data: Data, *, read: Read = None) -> dict[str, Any]:
         """Make a new version whose offset and intervals suit a few fresh labelled rows."""
-        if isinstance(data, Dataset):
-            request: dict[str, Any] = {"json": {"dataset": data.id}}
-        else:
-            request = {"params": query_of(read), **body_of(source_of(data))}
-        return dict(
-            self._connection.json("POST", path_of("models", model, "recalibrate"), **request)
-        )
+        post = partial(self._connection.json, "POST", path_of("models", model, "recalibrate"))
+        return self._send_labelled(post, data, read)
 
     def start(self, kind: Kind, data: Data, /, *, read: Read = None, **request: Any) -> Job:
         """Upload if need be, and start a job. A refused job leaves no data set behind."""
@@ -159,6 +149,15 @@ class Client:
     def _ask(self, path: str, **request: Any) -> Reply:
         reply: Reply = self._connection.json("POST", path, repeatable=True, **request)
         return reply
+
+    def _send_labelled(self, post: Callable[..., Reply], data: Data, read: Read) -> Reply:
+        if not isinstance(data, Dataset):
+            body = body_of(source_of(data))
+            with _unless_too_large():
+                return post(params=query_of(read), **body)
+            data = body["content"]
+        with self._stored(data, read) as dataset:
+            return post(json={"dataset": dataset.id})
 
     def _uploaded(self, data: Data, read: Read) -> Dataset:
         if not isinstance(data, Dataset):

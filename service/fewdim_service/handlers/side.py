@@ -42,7 +42,7 @@ def stored_rows(files: Files, key: str, reader: RowReader) -> Cells:
     from fewdim.tables.table import Table
 
     with files.reading(key) as path:
-        return Table.load(path).cells(reader.columns)
+        return Table.load(path).cells(reader.columns, reader.clock)
 
 
 def check_plan(files: Files, key: str, spec: FitSpec | SweepSpec) -> None:
@@ -64,7 +64,7 @@ def evaluate(files: Files, version: Version, rows: Rows) -> dict[str, Any]:
     from fewdim.assessment.evaluation import evaluate
 
     predictor = load_version(files, version)
-    return evaluate(predictor, rows(RowReader(predictor.labelled)))
+    return evaluate(predictor, rows(predictor.labelled))
 
 
 def recalibrate(
@@ -74,7 +74,7 @@ def recalibrate(
     from fewdim.assessment.recalibration import recalibrate
 
     predictor = load_version(files, version)
-    outcome = recalibrate(predictor, rows(RowReader(predictor.labelled)))
+    outcome = recalibrate(predictor, rows(predictor.labelled))
     assert outcome.model is not None
     files.write(key, outcome.model)
     return outcome.result, outcome.description, outcome.metrics
