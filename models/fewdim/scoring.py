@@ -55,7 +55,7 @@ def score_file(
         for batch in read_batches(source, batch_rows):
             start = summary["rows"]
             try:
-                cells = batch.cells(predictor.inputs, predictor.model.clock)
+                cells = batch.cells(predictor.inputs, predictor.reader.clock)
             except InputError as error:
                 origin = f"Counting from row {start:,}: " if start else ""
                 raise InputError(f"{origin}{error}") from None

@@ -278,6 +278,34 @@ def test_a_step_in_the_process_is_no_slip():
     assert recalibrate(model, model.labelled.read(fresh)).result["ignored_rows"] == []
 
 
+def by_the_hour(frame, start="2024-01-01"):
+    return frame.assign(time=pd.date_range(start, periods=len(frame), freq="h"))
+
+
+@pytest.fixture(scope="module")
+def ordered():
+    return fit(by_the_hour(sensors()), network="rbf", validation={"type": "ordered"})
+
+
+def test_recalibration_forgets_labels_from_before_the_level_moved(ordered):
+    steady = by_the_hour(sensors(96, seed=1), "2025-01-01").eval("y = y + 1")
+    assert recalibrate(ordered, ordered.labelled.read(steady)).result["rows"] == 96
+    moved = steady.assign(y=steady.y + (steady.index >= 48))
+    for rows in (moved, moved[::-1], moved.drop(columns="time")):
+        result = recalibrate(ordered, ordered.labelled.read(rows)).result
+        assert (result["rows"], result["offset"]) == (48, pytest.approx([2], abs=0.05))
+
+
+def test_intervals_keep_up_with_a_wandering_level(ordered):
+    rng, covered = np.random.default_rng(0), []
+    for seed in range(1, 201):
+        later = sensors(28, seed)
+        later["y"] += rng.normal(0, 0.05, 28).cumsum()
+        model = fewdim.load(recalibrate(ordered, ordered.labelled.read(later[:24])).model)
+        covered.append(later.y[24:].between(*np.transpose(model.predict(later[24:])["intervals"])))
+    assert 0.85 < np.mean(covered) < 0.95
+
+
 def test_one_row_sent_three_times_recalibrates_nothing():
     model = fit(sensors())
     with pytest.raises(InputError, match="distinct"):

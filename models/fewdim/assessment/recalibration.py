@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewdim.arrays import Flags
+from fewdim.arrays import Flags, Floats, Ints
 from fewdim.assessment.evaluation import score_rows
 from fewdim.assessment.metrics import Scored, score
 from fewdim.errors import InputError
@@ -16,7 +16,9 @@ from fewdim.tables.schema import Cells
 from fewdim.training.plan import Outcome
 
 MIN_ROWS = 3
-# The old width counts as this many rows beside the new ones.
+# Of rows in time order, this many are always used.
+LATEST_ROWS = 24
+# Against narrowing, the old width counts as this many rows.
 OLD_WIDTH_ROWS = 2
 # A label this many typical misses from the others' is a slip of the pen.
 SLIP = 12
@@ -29,9 +31,13 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     before, rows = score_rows(predictor, cells)
     # A row sent twice is no more evidence, and would vouch for itself.
     pairs = np.hstack([before.actual, before.outputs])
-    distinct = np.unique(pairs, axis=0, return_index=True)[1]
+    distinct = np.sort(np.unique(pairs, axis=0, return_index=True)[1])
+    if cells.times is not None:
+        distinct = distinct[np.argsort(cells.times[rows[distinct]], kind="stable")]
     slips = _slips(before.take(distinct), old)
     before = before.take(distinct[~slips])
+    if predictor.metrics["validation"]["type"] == "ordered":
+        before = before.take(_latest(before.actual - before.outputs))
     misses, count = before.actual - before.outputs, len(before.actual)
     if count < MIN_ROWS:
         past = f" after the first {predictor.history}" * bool(predictor.history)
@@ -46,9 +52,7 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     # Each row is judged by the shift that the other rows would have given.
     unseen = before.outputs + trust * (count * mean - misses) / (count - 1)
     scores = np.abs(before.actual - unseen) / old.spread(before.outputs)
-    share = min(1.0, (count + 1) * old.level / count)
-    needed = np.quantile(scores, share, axis=0) / (old.quantile(old.level) + 1e-300)
-    widening = np.maximum(needed, 0.1) ** (count / (count + OLD_WIDTH_ROWS))
+    widening = _widening(scores * np.sqrt(1 + _wander(misses)), old)
     new = replace(
         old,
         offset=old.offset + shift,
@@ -72,6 +76,34 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     metrics = predictor.metrics | {"recalibration": result}
     model = replace(model, description=json.dumps(description), metrics=json.dumps(metrics))
     return Outcome(result, write_model(model), description, metrics)
+
+
+def _latest(misses: Floats) -> Ints:
+    """The rows since the level last moved: twice as many for as long as the earlier half agrees."""
+    count = LATEST_ROWS
+    while count < len(misses):
+        later, earlier = misses[-count:], misses[-2 * count : -count]
+        doubt = later.var(axis=0, ddof=1) * (1 / count + 1 / len(earlier))
+        if ((later.mean(axis=0) - earlier.mean(axis=0)) ** 2 > 4 * doubt).any():
+            break
+        count *= 2
+    return np.arange(len(misses))[-count:]
+
+
+def _wander(misses: Floats) -> Floats:
+    """The share of the misses' variance that is a moving level, which will move as far again."""
+    apart = misses - misses.mean(axis=0)
+    linked = (apart[1:] * apart[:-1]).sum(axis=0) / ((apart**2).sum(axis=0) + 1e-300)
+    return np.asarray(linked.clip(0))
+
+
+def _widening(scores: Floats, old: Intervals) -> Floats:
+    count = len(scores)
+    # Under nine rows, even the largest score falls short of 90%; the tail is taken as exponential.
+    beyond = max(1.0, np.log(1 - old.level) / -np.log(count + 1))
+    reach = beyond * np.quantile(scores, old.level, axis=0, method="weibull")
+    needed = np.maximum(reach / (old.quantile(old.level) + 1e-300), 0.1)
+    return np.asarray(np.maximum(needed, needed ** (count / (count + OLD_WIDTH_ROWS))))
 
 
 def _slips(scored: Scored, intervals: Intervals) -> Flags:

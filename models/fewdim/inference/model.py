@@ -37,7 +37,7 @@ class Model:
     intervals: Intervals | None = None
     monitor: Monitor | None = None
     reference: Reference | None = None
-    # With lags, the date column that the rows were in order of.
+    # Of ordered rows, the date column that they were in order of.
     clock: Clock | None = None
     # For plots, some test rows' `actual` targets, `outputs` and perhaps `intervals`.
     tested: dict[str, Floats] = field(default_factory=dict)

@@ -31,8 +31,8 @@ class Predictor:
     def __init__(self, file: bytes) -> None:
         self.model: Model = read_model(file)
         self.inputs, self.targets = self.model.inputs, self.model.targets
-        self.reader = RowReader(self.inputs, self.model.clock)
         self.history = self.model.window.history
+        self.reader = RowReader(self.inputs, self.model.clock if self.history else None)
         self.nbytes = 3 * len(file)  # The stored arrays, and their folded copies in float64.
         self._labels = np.array(self.model.classes.labels if self.model.classes else [], object)
 

@@ -4,6 +4,8 @@ MacKay's evidence rule sets a weight penalty for each input from the training ro
 no rows are spent on early stopping and an input that only adds noise is switched off.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -14,7 +16,11 @@ from fewdim.spec import BPNN
 
 BLOCK = 4096
 # The evidence is only meaningful near a minimum.
-FIRST_UPDATE, UPDATE_EVERY = 10, 3
+FIRST_UPDATE, FIRST_WEIGHING, UPDATE_EVERY = 10, 30, 3
+# With more rows the error is the network's bias, which weighing them would only shift.
+FEW_ROWS = 500
+# The belief that all rows are equally noisy counts as this many rows.
+EVEN_NOISE_ROWS = 40
 
 
 class TanhNetwork:
@@ -34,8 +40,11 @@ class TanhNetwork:
             Affine(output[:-1], output[-1:]),
         ]
 
+    def predict(self, weights: Floats) -> Floats:
+        return run(self.operations(weights), self.examples.inputs)
+
     def error(self, weights: Floats) -> float:
-        misses = run(self.operations(weights), self.examples.inputs) - self.examples.targets
+        misses = self.predict(weights) - self.examples.targets
         return float((self.examples.weights @ misses**2).sum())
 
     def linearise(self, weights: Floats) -> tuple[Floats, Floats]:
@@ -78,8 +87,13 @@ def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> 
     groups = np.minimum(np.arange(net.size) // net.units, net.inputs + 1)
     values = examples.targets.size
     penalties, damping, error = np.full(net.size, 3.0), 10.0, net.error(weights)
+    weighs_rows = net.outputs == 1 and len(examples) < FEW_ROWS
     history = []
     for epoch in range(spec.epochs or 0):
+        if weighs_rows and epoch >= FIRST_WEIGHING and epoch % UPDATE_EVERY == 0:
+            precision = _precision(net.predict(weights)[:, 0], examples.targets[:, 0])
+            net.examples = replace(net.examples, weights=examples.weights * precision)
+            error = net.error(weights)
         curvature, gradient = net.linearise(weights)
         if epoch >= FIRST_UPDATE and epoch % UPDATE_EVERY == 0:
             penalties = _reweigh(curvature, weights, penalties, groups, error, values)
@@ -98,6 +112,20 @@ def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> 
         history.append(error / values)
     operations = to_probabilities([scale, *net.operations(weights)], check or examples)
     return Trained(operations, net.size, has_settled(history), {"train": history})
+
+
+def _precision(predictions: Floats, targets: Floats) -> Floats:
+    """Each row's weight, where the noise grows or falls with the value, as a lab's error does.
+
+    The log of the noise variance is taken to be linear in the prediction.
+    """
+    level = predictions.clip(-2, 2)
+    level -= level.mean()
+    squares = (predictions - targets) ** 2 + 1e-300
+    slope = level @ squares / squares.mean() / (level @ level + EVEN_NOISE_ROWS)
+    # Rows that count less are fitted worse, which left unchecked would lower their weight again.
+    precision: Floats = np.exp(-np.clip(slope, -0.5, 0.5) * level)
+    return precision / float(precision.mean())
 
 
 def _reweigh(

@@ -1,4 +1,4 @@
-"""Holds the rows of a model with lags to their times, in a fit and in a prediction alike."""
+"""The time of the rows, to which a fit with lags and its predictions are held alike."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from fewdim.tables.schema import Column
 @dataclass(frozen=True)
 class Clock:
     column: Column
-    step: float  # the usual seconds from one row to the next
+    step: float | None = None  # With lags, the usual seconds from one row to the next.
 
     def breaks(self, times: Floats, remedy: str = "Sort them.") -> Ints:
         """The rows that come late, or step back. InputError if the rows are not oldest first."""

@@ -47,7 +47,7 @@ def read_cells(
     if len(distinct := list(dict.fromkeys(columns))) < len(columns):
         # A target whose own past is an input is wanted twice.
         cells = read_cells(source, distinct, options, limits, clock)
-        return Cells(cells.values[:, list(map(distinct.index, columns))], cells.warnings)
+        return replace(cells, values=cells.values[:, list(map(distinct.index, columns))])
     grid = _parse(source, Request(options, limits, wanted))
     by_position = not any(grid.names) and len(grid.names) == len(wanted)
     names = wanted if by_position else unique_names(grid.names)[0]

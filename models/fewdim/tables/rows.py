@@ -57,7 +57,9 @@ class RowReader:
             values = read_frame(rows, self.columns)
         cells = self._finish(values)
         if self.clock:
-            cells.warnings += _check_times(self.clock, rows, columns)
+            with suppress(InputError):  # The time is no input, so a request need not have it.
+                cells.times = RowReader([self.clock.column]).read(rows, columns).values[:, 0]
+            cells.warnings += _breaks(self.clock, cells.times)
         return cells
 
     def _select(self, rows: Sequence[Any], columns: Sequence[str] | None) -> Sequence[Any]:
@@ -149,11 +151,9 @@ class RowReader:
         return {"row": row, "column": self._names[place], "message": message}
 
 
-def _check_times(clock: Clock, rows: Any, columns: Sequence[str] | None) -> list[RowWarning]:
-    try:
-        times = RowReader([clock.column]).read(rows, columns).values[:, 0]
-    except InputError:
-        return []  # The time is no input, so a request need not have it.
+def _breaks(clock: Clock, times: NDArray[np.float64] | None) -> list[RowWarning]:
+    if times is None or clock.step is None:
+        return []
     message = "The time jumps here. Lags count rows, so the next answers use the wrong past."
     late = clock.breaks(times)[:MAX_WARNINGS].tolist()
     return [{"row": row, "column": clock.column.name, "message": message} for row in late]

@@ -60,3 +60,5 @@ class Cells:
 
     values: NDArray[np.float64]
     warnings: list[RowWarning] = field(default_factory=list)
+    # Of each row, if the model has a clock and its column was sent.
+    times: NDArray[np.float64] | None = None

@@ -17,7 +17,7 @@ from fewdim.tables.table import Table
 from fewdim.training.columns import find, is_identifier, listed, match
 from fewdim.training.encoders import fit_encoder
 from fewdim.training.targets import find_classes, row_weights, stray_targets
-from fewdim.training.times import find_clock, read_dates
+from fewdim.training.times import clock_of_lags, read_dates
 
 MIN_ROWS = 8
 MAX_CELLS = 250_000_000
@@ -116,7 +116,7 @@ def pose(table: Table, spec: TableSpec) -> Problem:
     if window.history:
         ignored = match(spec.ignore, table.columns, "ignore")
         dates = read_dates(table, [column for column in table.columns if column not in ignored])
-        problem.clock = find_clock(dates, notes)
+        problem.clock = clock_of_lags(dates, notes)
     if len(rows) * max(problem.width, y.shape[1]) > MAX_CELLS:
         raise LimitError(f"One-hot encoded, the table has over {MAX_CELLS:,} cells. Use fewer.")
     return problem

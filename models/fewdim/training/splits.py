@@ -11,7 +11,7 @@ from fewdim.tables.table import Table
 from fewdim.training import structure
 from fewdim.training.columns import find
 from fewdim.training.problem import Problem
-from fewdim.training.times import is_unsorted, read_dates
+from fewdim.training.times import clock_of_order, is_unsorted, read_dates
 
 FOLDS = 5
 # From here on one fold is a precise yardstick, and two fold models have seen every row.
@@ -37,8 +37,10 @@ def _first_places(codes: Ints) -> Ints:
 class Splitter:
     def __init__(self, table: Table, problem: Problem, spec: TableSpec) -> None:
         self._table, self._problem, self._seed = table, problem, spec.seed
+        self._dates = read_dates(table, table.columns)
         # Rows with one code stay on one side of every split.
         self.groups = self._groups(spec.validation)
+        self._copies = structure.copies(problem)
         validation = self.validation = self._resolve(spec.validation or self._default())
         self.ordered = validation.type == "ordered"
         if problem.window.history and (not self.ordered or validation.column):
@@ -46,6 +48,8 @@ class Splitter:
                 'With lags, validation must be {"type": "ordered"}, in the file\'s own order: '
                 "any other split lets the future leak in."
             )
+        if self.ordered and not problem.window.history:
+            problem.clock = clock_of_order(self._dates, validation.column)
         if validation.block > 1:
             self.groups = _first_places(self.groups) // validation.block
         self.order = self._in_order(validation.column if self.ordered else None)
@@ -61,7 +65,7 @@ class Splitter:
             tests = self._deal(rows, rng) % folds == np.arange(folds)[:, None]
         else:
             tests = self._hold_out(rng)[None]
-        splits = [Split(rows[~test], rows[test], self._folds(rows[~test], rng)) for test in tests]
+        splits = [self._split(rows[~test], rows[test], rng) for test in tests]
         if min(len(split.train) for split in splits) < 4:
             raise InputError("That validation leaves under 4 rows to train on. Hold out fewer.")
         return splits
@@ -69,7 +73,12 @@ class Splitter:
     def everything(self) -> Split:
         """For the model that is served, once the others have given its score."""
         rng = np.random.default_rng(self._seed + 1)
-        return Split(self.order, self.order[:0], self._folds(self.order, rng))
+        return self._split(self.order, self.order[:0], rng)
+
+    def _split(self, train: Ints, test: Ints, rng: np.random.Generator) -> Split:
+        # Penalties and blends take each row's noise for its own, so a copy is trained on once.
+        train = train[_first_places(self._copies[train]) == np.arange(len(train))]
+        return Split(train, test, self._folds(train, rng))
 
     def _groups(self, given: Validation | None) -> Ints:
         problem, rows = self._problem, np.arange(len(self._problem))
@@ -103,7 +112,7 @@ class Splitter:
         if problem.window.history:
             return Validation(type="ordered")
         alike = "Rows are near copies of their neighbours, so a shuffled split would flatter."
-        dates = read_dates(self._table, self._table.columns)
+        dates = self._dates
         is_shuffled = dates and all(is_unsorted(times[problem.rows]) for times in dates.values())
         for column in [next(iter(dates)).name, None] if is_shuffled else [None]:
             order = self._in_order(column)

@@ -12,6 +12,8 @@ from fewdim.training.problem import Problem
 # Comparing all pairs of rows is only quick up to here.
 MAX_ROWS_FOR_REPLICATES = 6000
 MAX_REPLICATES = 40
+# With more rows, a few copies sway nothing.
+MAX_ROWS_FOR_COPIES = 2000
 # So many columns show the structure as well as all of them.
 MAX_COLUMNS = 256
 # A column with fewer values is a setting of a design, which repeats in runs but is no signal.
@@ -37,6 +39,18 @@ def twins(problem: Problem) -> Ints:
     groups = _replicates(signals, rng)[codes]
     # A few tight clusters are the table's classes or regimes, and each belongs on both sides.
     return groups if groups.max() + 1 >= max(6, 2 * problem.y.shape[1]) else codes
+
+
+def copies(problem: Problem) -> Ints:
+    """Equal codes for rows of a small regression that are the same, measured target and all.
+
+    Where targets often coincide, as counts do, a repeat is no copy but more evidence.
+    """
+    if not problem.classes and len(problem) <= MAX_ROWS_FOR_COPIES:
+        targets = _codes(problem.y)
+        if np.bincount(targets).max() <= len(problem) / 20:
+            return _codes(np.column_stack([problem.features, targets]))
+    return np.arange(len(problem))
 
 
 def _some_columns(x: Floats) -> Floats:

@@ -19,11 +19,21 @@ def is_unsorted(times: Floats) -> bool:
     return bool((np.diff(times) < 0).mean() > 0.01)
 
 
-def find_clock(dates: dict[Column, Floats], notes: list[str]) -> Clock | None:
-    """For lags: of the dates that the rows are in order of, the one that moves on most often."""
+def _likeliest(dates: dict[Column, Floats]) -> Column:
+    """Of the dates that the rows are in order of, the one that moves on most often."""
+    return min(dates, key=lambda c: (is_unsorted(dates[c]), -(np.diff(dates[c]) > 0).sum()))
+
+
+def clock_of_order(dates: dict[Column, Floats], by: str | None) -> Clock | None:
+    """For rows that are validated in order: `by` a column, or as in the file."""
+    fitting = {c: at for c, at in dates.items() if (c.name == by if by else not is_unsorted(at))}
+    return Clock(_likeliest(fitting)) if fitting else None
+
+
+def clock_of_lags(dates: dict[Column, Floats], notes: list[str]) -> Clock | None:
     if not dates:
         return None
-    column = min(dates, key=lambda c: (is_unsorted(dates[c]), -(np.diff(dates[c]) > 0).sum()))
+    column = _likeliest(dates)
     steps = np.diff(dates[column])
     steps = steps[~np.isnan(steps)]
     clock = Clock(column, max(0.0, float(np.median(steps))) if len(steps) else 0.0)
