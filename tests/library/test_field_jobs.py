@@ -75,13 +75,6 @@ def test_standards_are_a_quantity_and_codes_are_classes():
     assert fit(table.assign(y=codes)).description["task"] == "classification"
 
 
-def test_a_mistyped_label_is_pointed_out():
-    table = sensors()
-    assert "mistake" not in notes(fit(table))
-    table.loc[17, "y"] = 30.5
-    assert "'y' is 30.5 in row 17," in notes(fit(table))
-
-
 @pytest.fixture(scope="module")
 def plant():
     rng = np.random.default_rng(0)

@@ -36,6 +36,37 @@ def test_intervals_of_a_skewed_target_widen_with_it_and_stay_positive():
     assert np.mean(intervals[:, 0] < 0) < 0.01
 
 
+@pytest.mark.parametrize(
+    "lost",
+    [
+        {"heat": np.nan},
+        {"s0": np.nan},
+        dict.fromkeys(["s0", "s1", "s2", "s3"], np.nan),
+        {"line": "new"},
+    ],
+)
+def test_intervals_allow_for_what_a_row_lacks(lost):
+    def heated(frame):
+        heat = np.random.default_rng(len(frame)).normal(size=len(frame))
+        return frame.assign(heat=heat, y=frame.y + heat + 2 * (frame.line == "east"))
+
+    model, fresh = fit(heated(sensors(600)), network="rbf"), heated(FRESH)
+    covered = coverage(model.predict(fresh.assign(**lost)), fresh.y)
+    assert 0.84 < covered <= (1 if "line" in lost else 0.96)
+    assert evaluate(model, model.labelled.read(fresh.assign(**lost)))["coverage"] == covered
+    assert coverage(model.predict(fresh), fresh.y) == pytest.approx(0.9, abs=0.04)
+
+
+def test_a_gap_that_the_model_understands_widens_little():
+    def blank_when_low(frame):
+        return frame.assign(
+            dose=np.where(frame.y > 0, 1.0 + frame.s0, np.nan), y=frame.y + 9 * (frame.y > 0)
+        )
+
+    model, fresh = fit(blank_when_low(sensors(600)), network="rbf"), blank_when_low(FRESH)
+    assert np.ptp(model.predict(fresh[fresh.dose.isna()])["intervals"], axis=1).mean() < 1
+
+
 def test_probabilities_are_calibrated():
     def drawn(frame):
         chance = 1 / (1 + np.exp(-2 * frame.s0))

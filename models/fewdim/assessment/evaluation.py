@@ -46,5 +46,5 @@ def score_rows(predictor: Predictor, cells: Cells) -> tuple[Scored, Ints]:
         index = model.classes.index(actual[:, 0])
         actual = np.eye(max(index.max() + 1, len(model.classes.labels)))[index]
     encoded = model.encoder(features)
-    scored = Scored.by(model, encoded, actual)
+    scored = Scored.by(model, features, encoded, actual)
     return replace(scored, unusual=model.unusual(features, encoded)), rows

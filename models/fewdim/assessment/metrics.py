@@ -23,16 +23,22 @@ class Scored:
     outputs: Floats
     chosen: Ints | None = None
     intervals: Floats | None = None
+    added: Floats | None = None  # to the intervals, for gaps
     unusual: Flags | None = None
 
     @classmethod
-    def by(cls, model: Model, encoded: Floats, actual: Floats) -> "Scored":
-        return cls.of(model, model.outputs(encoded), actual)
+    def by(cls, model: Model, features: Floats, encoded: Floats, actual: Floats) -> "Scored":
+        added = model.gaps(features) if model.gaps else None
+        return cls.of(model, model.outputs(encoded), actual, added)
 
     @classmethod
-    def of(cls, model: Model, outputs: Floats, actual: Floats) -> "Scored":
+    def of(
+        cls, model: Model, outputs: Floats, actual: Floats, added: Floats | None = None
+    ) -> "Scored":
         if not model.classes:
-            return cls(actual, outputs, None, model.intervals(outputs) if model.intervals else None)
+            added = np.zeros_like(outputs) if added is None else added
+            intervals = model.intervals(outputs, added=added) if model.intervals else None
+            return cls(actual, outputs, None, intervals, added)
         chosen = model.classes.choose(outputs)
         # Labels that the model does not have make one more class, which it always misses.
         return cls(

@@ -51,7 +51,7 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     shift = trust * mean
     # Each row is judged by the shift that the other rows would have given.
     unseen = before.outputs + trust * (count * mean - misses) / (count - 1)
-    scores = np.abs(before.actual - unseen) / old.spread(before.outputs)
+    scores = np.abs(before.actual - unseen) / old.spread(before.outputs, before.added)
     widening = _widening(scores * np.sqrt(1 + _wander(misses)), old)
     new = replace(
         old,
@@ -62,13 +62,14 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     )
 
     model = replace(model, intervals=new)
+    unseen = np.maximum(unseen, new.floor)
     result = {
         "rows": count,
         "ignored_rows": sorted(rows[distinct[slips]].tolist()),
         "offset": shift.tolist(),
         "widening": widening.tolist(),
         "before": score(model, before),
-        "after": score(model, Scored.of(model, np.maximum(unseen, new.floor), before.actual)),
+        "after": score(model, Scored.of(model, unseen, before.actual, before.added)),
     }
     note = f"Recalibrated on {count:,} rows. The test scores are from before any recalibration."
     notes = [each for each in predictor.description["notes"] if not each.startswith("Recalibrated")]
@@ -109,7 +110,7 @@ def _widening(scores: Floats, old: Intervals) -> Floats:
 def _slips(scored: Scored, intervals: Intervals) -> Flags:
     misses = scored.actual - scored.outputs
     apart = np.abs(misses - np.median(misses, axis=0))
-    expected = intervals.spread(scored.outputs) * intervals.quantile(0.9)
+    expected = intervals.spread(scored.outputs, scored.added) * intervals.quantile(0.9)
     far = (apart > SLIP * np.maximum(np.median(apart, axis=0), expected)).any(axis=1)
     # More than a tenth of the labels is a change in the process.
     are_few = far.sum() <= max(1, len(far) // 10) and len(far) > MIN_ROWS

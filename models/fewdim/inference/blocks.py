@@ -50,11 +50,12 @@ class Intervals:
     floor: Floats  # 0 for an amount, else -inf
     offset: Floats  # what recalibration adds to every prediction
 
-    def spread(self, predictions: Floats) -> Floats:
+    def spread(self, predictions: Floats, added: Floats | None = None) -> Floats:
+        """`added` is what the rows' gaps add to its square."""
         spread = np.empty_like(predictions)
         for k in range(predictions.shape[1]):
             spread[:, k] = np.interp(predictions[:, k], self.knots[:, k], self.spreads[:, k])
-        return spread
+        return spread if added is None else np.sqrt(spread**2 + added)
 
     def quantile(self, level: float) -> Floats:
         if not 0 < level < 1:
@@ -66,13 +67,37 @@ class Intervals:
         # Further out than any residual seen, the tail is taken to be exponential.
         return np.asarray(self.scores[-1] * (math.log(1 - level) / -math.log(count + 1)))
 
-    def __call__(self, predictions: Floats, level: float | None = None) -> Floats:
+    def __call__(
+        self, predictions: Floats, level: float | None = None, added: Floats | None = None
+    ) -> Floats:
         """(rows, targets, 2): the low and high ends."""
-        half = self.spread(predictions) * self.quantile(self.level if level is None else level)
+        reach = self.quantile(self.level if level is None else level)
+        half = self.spread(predictions, added) * reach
         ends = np.empty((*predictions.shape, 2))
         np.maximum(predictions - half, self.floor, out=ends[..., 0])
         np.add(predictions, half, out=ends[..., 1])
         return ends
+
+
+@dataclass(eq=False)
+class Gaps:
+    """What missing cells and new categories add to the square of an interval's spread."""
+
+    coded: Flags  # the features that are categories
+    each: Floats  # (features, targets)
+    together: Floats  # (features + 1, targets): by the count of a row's gaps, beyond their own
+
+    @cached_property
+    def lowest(self) -> Floats:
+        return np.where(self.coded, 0.0, -np.inf)
+
+    def __call__(self, features: Floats) -> Floats | None:
+        """(rows, targets), or None if every row is whole."""
+        known = features >= self.lowest  # Neither NaN nor UNSEEN is.
+        if np.count_nonzero(known) == known.size:
+            return None
+        counts = np.count_nonzero(~known, axis=1)
+        return np.asarray(product(1.0 - known, self.each) + self.together[counts])
 
 
 @dataclass(eq=False)

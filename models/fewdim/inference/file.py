@@ -34,6 +34,7 @@ PARTS: dict[str, Any] = {
     "member": Member,
     "classes": blocks.Classes,
     "intervals": blocks.Intervals,
+    "gaps": blocks.Gaps,
     "monitor": blocks.Monitor,
     "reference": Reference,
     "activation": operations.Activation,

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fewdim.arrays import Flags, Floats
-from fewdim.inference.blocks import Classes, Intervals, Monitor
+from fewdim.inference.blocks import Classes, Gaps, Intervals, Monitor
 from fewdim.inference.ensemble import Ensemble, Member
 from fewdim.inference.operations import Operation
 from fewdim.tables.clock import Clock
@@ -35,6 +35,7 @@ class Model:
     reducer: list[Operation] = field(default_factory=list)
     classes: Classes | None = None
     intervals: Intervals | None = None
+    gaps: Gaps | None = None
     monitor: Monitor | None = None
     reference: Reference | None = None
     # Of ordered rows, the date column that they were in order of.

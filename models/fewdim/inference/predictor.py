@@ -121,7 +121,8 @@ class Predictor:
             }
         else:
             assert model.intervals
-            intervals = model.intervals(outputs, level)
+            added = model.gaps(features) if model.gaps else None
+            intervals = model.intervals(outputs, level, added)
             if len(self.targets) == 1:
                 answer = {"predictions": outputs[:, 0], "intervals": intervals[:, 0]}
             else:

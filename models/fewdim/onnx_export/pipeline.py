@@ -5,7 +5,7 @@ from operator import add
 
 import numpy as np
 
-from fewdim.inference.blocks import Classes, Intervals, Monitor
+from fewdim.inference.blocks import Classes, Gaps, Intervals, Monitor
 from fewdim.inference.predictor import Predictor
 from fewdim.onnx_export.encoding import encode, look_back, read_cells
 from fewdim.onnx_export.graph import Graph, Tensor, side_by_side
@@ -24,7 +24,8 @@ def translate_model(predictor: Predictor) -> bytes:
         if model.classes:
             _classify(model.classes, raw, rows)
         if model.intervals:
-            _regress(model.intervals, raw, rows)
+            added = _added(model.gaps, features) if model.gaps else None
+            _regress(model.intervals, raw, added, rows)
     if model.monitor:
         graph.output("unusual", _unusual(model.monitor, features, encoded), bool, [rows])
     if count := description["reducer"].get("components"):
@@ -53,9 +54,12 @@ def _classify(classes: Classes, raw: Tensor, rows: str) -> None:
     graph.output("probabilities", probabilities, float, [rows, len(labels)])
 
 
-def _regress(intervals: Intervals, raw: Tensor, rows: str) -> None:
+def _regress(intervals: Intervals, raw: Tensor, added: Tensor | None, rows: str) -> None:
     predictions, count = (raw + intervals.offset)("Max", intervals.floor), len(intervals.offset)
-    half = _spread(intervals, predictions) * intervals.quantile(intervals.level)
+    spread = _spread(intervals, predictions)
+    if added:
+        spread = (spread * spread + added)("Sqrt")
+    half = spread * intervals.quantile(intervals.level)
     low = (predictions - half)("Max", intervals.floor)
     ends = side_by_side([end.rows_of(count, 1) for end in (low, predictions + half)], axis=2)
     shape = [count] if count > 1 else []
@@ -72,6 +76,12 @@ def _spread(intervals: Intervals, predictions: Tensor) -> Tensor:
     # Where knots coincide the ramp is a step.
     ramps = (beyond / np.maximum(spans, 1e-300) + 1.0)("Clip", 0.0, 1.0)
     return (ramps * rises).sum(1) + intervals.spreads[:1]
+
+
+def _added(gaps: Gaps, features: Tensor) -> Tensor:
+    unknown = (features >= gaps.lowest)("Not").cast(float)
+    together = features.graph.constant(gaps.together)("Gather", unknown.sum(1).cast(np.int64))
+    return unknown @ gaps.each + together
 
 
 def _unusual(monitor: Monitor, features: Tensor, encoded: Tensor) -> Tensor:

@@ -48,6 +48,9 @@ class TableSpec(Settings):
     preprocess: Preprocess | None = None
     target_transform: TargetTransform | None = None
     class_weight: Literal["balanced"] | dict[str, Annotated[float, Field(gt=0)]] | None = None
+    keep_outliers: bool = Field(
+        default=False, description="Also train on targets that look mistyped."
+    )
     validation: Annotated[Validation, TypeAlone] | None = None
     average: bool | None = Field(
         default=None, description="Serve the average of the fold models, not one network."

@@ -12,6 +12,7 @@ from fewdim.assessment.calibration import (
     floor_of,
     gain_of_averaging,
 )
+from fewdim.assessment.gaps import fit_gaps
 from fewdim.inference.ensemble import Ensemble, Member
 from fewdim.inference.model import Model
 from fewdim.networks.base import Examples
@@ -61,12 +62,14 @@ class Assembly:
             model.classes = calibrate_classes(classes, held, spec.threshold)
             return model
         floor = floor_of(problem.y[self.split.train])
-        model.intervals = fit_intervals(
-            np.maximum(outputs, floor), problem.y[rows], floor, spec.level
-        )
+        outputs, actual = np.maximum(outputs, floor), problem.y[rows]
+        intervals = fit_intervals(outputs, actual, floor, spec.level)
         if self.average and holdout and not ordered:
-            model.intervals.scores *= gain_of_averaging(model.intervals, holdout.by_fold)
-        return model
+            intervals.scores *= gain_of_averaging(intervals, holdout.by_fold)
+        lean = Ensemble(self.members(folds=1))
+        features, coded = problem.features[rows], np.array([c.coded for c in problem.columns])
+        gaps = fit_gaps(lambda x: lean(encoder(x)), features, coded, intervals, (outputs, actual))
+        return replace(model, intervals=intervals, gaps=gaps)
 
     @cached_property
     def by_fold(self) -> Floats:

@@ -29,7 +29,7 @@ def score_notes(spec: FitSpec, model: Model, metrics: Plain) -> list[str]:
     validation, baseline = metrics["validation"], metrics["baseline"]
     notes = [
         f"The test scores come from {validation['test_rows']:,} of the rows, which no step of "
-        f"fitting saw. The served model was then fitted again on all {validation['served_rows']:,}."
+        f"fitting saw. The served model was then refitted on {validation['served_rows']:,} rows."
     ]
     if validation["test_groups"] < MIN_CLUSTERS:
         notes.append(

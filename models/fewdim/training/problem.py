@@ -16,7 +16,7 @@ from fewdim.tables.schema import Column
 from fewdim.tables.table import Table
 from fewdim.training.columns import find, is_identifier, listed, match
 from fewdim.training.encoders import fit_encoder
-from fewdim.training.targets import find_classes, row_weights, stray_targets
+from fewdim.training.targets import find_classes, row_weights
 from fewdim.training.times import clock_of_lags, read_dates
 
 MIN_ROWS = 8
@@ -107,8 +107,6 @@ def pose(table: Table, spec: TableSpec) -> Problem:
     classes = find_classes(spec, targets, y, notes) if targets else None
     if classes:
         y = (y == classes.cells).astype(float)
-    else:
-        notes += stray_targets(targets, y, rows)
     weights = row_weights(spec, classes, y)
     problem = Problem(
         inputs, targets, window, rows, np.ascontiguousarray(features), y, weights, classes, notes

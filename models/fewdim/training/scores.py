@@ -51,7 +51,7 @@ def assess(
             "train_rows": len(first.split.train),
             "test_rows": len(rows),
             "test_groups": len(np.unique(splitter.groups[rows])),
-            "served_rows": len(problem),
+            "served_rows": len(splitter.served),
         },
         "test": {
             **score(model, test),
@@ -86,7 +86,8 @@ def _some(rows: Ints, count: int) -> Ints:
 
 
 def _score(model: Model, problem: Problem, rows: Ints) -> Scored:
-    return Scored.by(model, model.encoder(problem.features[rows]), problem.y[rows])
+    features = problem.features[rows]
+    return Scored.by(model, features, model.encoder(features), problem.y[rows])
 
 
 def _baseline_name(problem: Problem) -> str:

@@ -10,6 +10,7 @@ from fewdim.spec import TableSpec, Validation
 from fewdim.tables.table import Table
 from fewdim.training import structure
 from fewdim.training.columns import find
+from fewdim.training.outliers import find_outliers, outlier_notes
 from fewdim.training.problem import Problem
 from fewdim.training.times import clock_of_order, is_unsorted, read_dates
 
@@ -40,7 +41,7 @@ class Splitter:
         self._dates = read_dates(table, table.columns)
         # Rows with one code stay on one side of every split.
         self.groups = self._groups(spec.validation)
-        self._copies = structure.copies(problem)
+        self._copies, self._keeps_outliers = structure.copies(problem), spec.keep_outliers
         validation = self.validation = self._resolve(spec.validation or self._default())
         self.ordered = validation.type == "ordered"
         if problem.window.history and (not self.ordered or validation.column):
@@ -57,6 +58,8 @@ class Splitter:
             raise InputError(
                 f"There are only {count} groups of distinct rows, too few for this validation."
             )
+        self.served, outliers = self._sift(self.order)
+        problem.notes += outlier_notes(problem, outliers, self.served)
 
     def scoring(self, repeat: int = 0) -> list[Split]:
         rng = np.random.default_rng([self._seed, repeat])
@@ -73,12 +76,18 @@ class Splitter:
     def everything(self) -> Split:
         """For the model that is served, once the others have given its score."""
         rng = np.random.default_rng(self._seed + 1)
-        return self._split(self.order, self.order[:0], rng)
+        return Split(self.served, self.order[:0], self._folds(self.served, rng))
 
     def _split(self, train: Ints, test: Ints, rng: np.random.Generator) -> Split:
-        # Penalties and blends take each row's noise for its own, so a copy is trained on once.
-        train = train[_first_places(self._copies[train]) == np.arange(len(train))]
+        train, _ = self._sift(train)
         return Split(train, test, self._folds(train, rng))
+
+    def _sift(self, rows: Ints) -> tuple[Ints, Ints]:
+        """The rows to train on, and the outliers among the others."""
+        # Penalties and blends take each row's noise for its own, so a copy is trained on once.
+        rows = rows[_first_places(self._copies[rows]) == np.arange(len(rows))]
+        outliers = rows[:0] if self._keeps_outliers else find_outliers(self._problem, rows)
+        return rows[~np.isin(rows, outliers)], outliers
 
     def _groups(self, given: Validation | None) -> Ints:
         problem, rows = self._problem, np.arange(len(self._problem))

@@ -73,22 +73,6 @@ def _check_numbers(targets: list[Column], cells: Floats) -> None:
             raise InputError(f"{target.name!r} has values beyond {LARGEST:g}. Rescale it.")
 
 
-def stray_targets(targets: list[Column], y: Floats, rows: Ints) -> list[str]:
-    """Notes on a lowest or highest value that lies far beyond all the others."""
-    notes = []
-    for target, values in zip(targets, y.T, strict=True):
-        order = np.argsort(values, kind="stable")
-        for stray, others in ((order[0], values[order[1:]]), (order[-1], values[order[:-1]])):
-            low, high = others[0], others[-1]
-            if max(low - values[stray], values[stray] - high) > 2 * (high - low) > 0:
-                notes.append(
-                    f"{target.name!r} is {values[stray]:g} in row {rows[stray]:,}, counting from "
-                    f"0, and from {low:g} to {high:g} in all others. That one row sways the whole "
-                    "model. If it is a mistake, correct it and fit again."
-                )
-    return notes
-
-
 def find_label(classes: Classes, label: Label, setting: str) -> int:
     """A class by its label, in any spelling that JSON allows: keys there are always text."""
     for index, known in enumerate(classes.labels):

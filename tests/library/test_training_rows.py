@@ -1,0 +1,74 @@
+"""Which rows a regression trains on, and how much each counts."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fewdim.estimators import BPNNRegressor
+from tests.library.made import fit, notes, sensors
+
+FRESH = sensors(1000, seed=100)
+
+
+def error(model):
+    return np.sqrt(np.mean((model.predict(FRESH)["predictions"] - FRESH.y) ** 2))
+
+
+@pytest.mark.parametrize("slips", [{17: 30.5}, {3: 1e9}, {17: -12.0, 80: 9999.0, 250: 20.0}])
+def test_mistyped_targets_do_not_bend_the_model(slips):
+    table = sensors()
+    clean = fit(table, network="rbf")
+    table.loc[list(slips), "y"] = list(slips.values())
+    model = fit(table, network="rbf")
+    assert error(model) < 1.05 * error(clean)
+    assert model.metrics["validation"]["served_rows"] == 300 - len(slips)
+    assert all(f"row {row} ({y:g})" in notes(model) for row, y in slips.items())
+
+
+def test_an_outlier_that_is_kept_is_pointed_out():
+    table = sensors()
+    assert "mistake" not in notes(fit(table, keep_outliers=True))
+    table.loc[17, "y"] = 30.5
+    model = fit(table, keep_outliers=True)
+    assert model.metrics["validation"]["served_rows"] == 300
+    assert "'y' is 30.5 in row 17," in notes(model)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_true_extremes_are_trained_on(seed):
+    table = sensors(seed=seed)
+    strong = table.copy()
+    strong.loc[5, ["s0", "s1", "s2", "s3", "s4", "s5"]] *= 30
+    strong.loc[5, "y"] = 500
+    rare_state = table.assign(y=table.y + 30 * (table.s0.abs().rank() <= 6))
+    for each in (table.assign(y=np.exp(3 * table.y)), strong, rare_state):
+        assert fit(each).metrics["validation"]["served_rows"] == 300
+
+
+def test_copied_rows_give_the_same_model():
+    table = sensors(100)
+    copied = fit(pd.concat([table, table[:40], table[:10]]))
+    assert copied.predict(FRESH)["predictions"] == pytest.approx(
+        fit(table).predict(FRESH)["predictions"]
+    )
+
+
+def test_repeated_counts_are_evidence():
+    table = sensors(100).assign(y=np.resize([0, 0, 0, 1, 4], 100))
+    model = fit(pd.concat([table, table[:40]]), task="regression")
+    assert model.metrics["validation"]["served_rows"] == 140
+
+
+def test_a_tiny_network_leans_on_its_precise_rows(monkeypatch):
+    def mean_error():
+        errors = []
+        for rng in map(np.random.default_rng, range(10)):
+            x, fresh = rng.normal(size=(2, 150, 6)) / np.sqrt(6)
+            y = x.sum(axis=1) + rng.normal(0, 0.1 * np.exp(0.6 * x.sum(axis=1)))
+            network = BPNNRegressor(solver="bayesian", hidden=2).fit(x, y)
+            errors.append(np.abs(network.predict(fresh) - fresh.sum(axis=1)).mean())
+        return np.mean(errors)
+
+    weighted = mean_error()
+    monkeypatch.setattr("fewdim.networks.bayesian.FEW_ROWS", 0)
+    assert weighted < 0.9 * mean_error()
