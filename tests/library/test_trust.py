@@ -24,6 +24,12 @@ def test_intervals_cover_what_they_say(level):
     assert np.mean(covered) == pytest.approx(level or 0.9, abs=0.03)
 
 
+def test_few_rows_that_chose_the_epoch_do_not_narrow_the_intervals():
+    models = [fit(sensors(40, seed, noise=0.5), network="bpnn") for seed in range(20)]
+    fresh = sensors(1000, seed=100, noise=0.5)
+    assert 0.87 < np.mean([coverage(model.predict(fresh), fresh.y) for model in models]) < 0.96
+
+
 def test_intervals_of_a_skewed_target_widen_with_it_and_stay_positive():
     def skewed(frame):
         return frame.assign(y=np.exp(frame.y + np.random.default_rng(1).normal(0, 0.4, len(frame))))

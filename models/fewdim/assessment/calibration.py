@@ -66,7 +66,7 @@ def fit_intervals(predictions: Floats, actual: Floats, floor: Floats, level: flo
         last = np.clip(spreads[-1] + slope * (top - knots[-1]), spreads[-1], 4 * spreads[-1])
         knots, spreads = np.vstack([knots, top]), np.vstack([spreads, last])
     intervals = Intervals(level, knots, spreads, misses, floor, np.zeros_like(floor))
-    # These rows set their own bin's spread and picked their network's epoch, which flatters them.
+    # These rows set their own bin's spread, which flatters them.
     allowance = 1 + 5 / max(len(bins[0]), ROWS_PER_KNOT)
     return replace(intervals, scores=thinned(allowance * misses / intervals.spread(predictions)))
 
@@ -83,6 +83,14 @@ def gain_of_averaging(intervals: Intervals, by_fold: Floats) -> Floats:
     among, total = (np.minimum(part**2, 4.0) for part in (strays, intervals.scores))
     share = among.mean(axis=(0, 1)) / (total.mean(axis=0) + 1e-300)
     return np.asarray(np.sqrt(1 - share.clip(0, 0.5)))
+
+
+def after_choosing(gain: Floats, rows: int) -> Floats:
+    """The factor on residuals from rows that chose an epoch or a blend, and so are flattered.
+
+    The constants give 90% cover on ten tables cut to 30, 60, 150 and 400 rows.
+    """
+    return np.asarray(gain ** (rows / (rows + 200)) * (1 + 10 / rows))
 
 
 def _typical(misses: Floats) -> Floats:

@@ -7,12 +7,14 @@ import numpy as np
 
 from fewdim.arrays import Floats, Ints
 from fewdim.assessment.calibration import (
+    after_choosing,
     calibrate_classes,
     fit_intervals,
     floor_of,
     gain_of_averaging,
 )
 from fewdim.assessment.gaps import fit_gaps
+from fewdim.inference.blocks import Gaps, Intervals
 from fewdim.inference.ensemble import Ensemble, Member
 from fewdim.inference.model import Model
 from fewdim.networks.base import Examples
@@ -20,7 +22,7 @@ from fewdim.spec import FitSpec
 from fewdim.training.search import Recipe, out_of_fold
 from fewdim.training.splits import Split
 from fewdim.training.targets import positive_class
-from fewdim.training.trials import Bench, Result, Trial
+from fewdim.training.trials import Bench, Result, Trial, picks_epoch
 
 MIN_LATEST_ROWS = 100
 MAX_COMPARED_ROWS = 500
@@ -61,15 +63,25 @@ class Assembly:
             classes = replace(problem.classes, positive=positive)
             model.classes = calibrate_classes(classes, held, spec.threshold)
             return model
+        twin = holdout if self.average and not ordered else None
+        model.intervals, model.gaps = self._intervals(rows, outputs, spec.level, twin)
+        return model
+
+    def _intervals(
+        self, rows: Ints, outputs: Floats, level: float, twin: "Assembly | None"
+    ) -> tuple[Intervals, Gaps]:
+        """The test rows of `twin` show how much averaging gains."""
+        problem, encoder = self.bench.problem, self.bench.encoder(self.index)
         floor = floor_of(problem.y[self.split.train])
         outputs, actual = np.maximum(outputs, floor), problem.y[rows]
-        intervals = fit_intervals(outputs, actual, floor, spec.level)
-        if self.average and holdout and not ordered:
-            intervals.scores *= gain_of_averaging(intervals, holdout.by_fold)
+        intervals = fit_intervals(outputs, actual, floor, level)
+        gain = gain_of_averaging(intervals, twin.by_fold) if twin else np.ones(1)
+        main, *others = (self.bench.pipelines[one].network for one in self.recipe)
+        intervals.scores *= after_choosing(gain, len(rows)) if others or picks_epoch(main) else gain
         lean = Ensemble(self.members(folds=1))
         features, coded = problem.features[rows], np.array([c.coded for c in problem.columns])
         gaps = fit_gaps(lambda x: lean(encoder(x)), features, coded, intervals, (outputs, actual))
-        return replace(model, intervals=intervals, gaps=gaps)
+        return intervals, gaps
 
     @cached_property
     def by_fold(self) -> Floats:

@@ -47,6 +47,10 @@ def is_averaged(network: Network) -> bool:
     return isinstance(network, BPNN | RBF) and network.preset != "paper"
 
 
+def picks_epoch(network: Network) -> bool:
+    return isinstance(network, BPNN) and network.solver == "adam"
+
+
 class Bench:
     """Runs trials, and keeps the encoding and reducers that the next ones are likely to share."""
 
@@ -80,7 +84,7 @@ class Bench:
             return [Trial(split, WHOLE, pipeline)]
         # A fold is given up only where it picks the epoch, or the sharpness of class scores. The
         # other networks train on every row, and differ by their seeds.
-        if self.problem.classes or (isinstance(network, BPNN) and network.solver == "adam"):
+        if self.problem.classes or picks_epoch(network):
             return [Trial(split, fold, pipeline) for fold in folds]
         return [Trial(split, WHOLE - fold, pipeline) for fold in folds]
 
