@@ -10,8 +10,8 @@ from benchmarks.harness import heading, row
 from tests.support.processes import Server, ok
 
 LABEL_EVERY = 25
-# A recalibration after every so many new labels, on the latest so many.
-RECALIBRATE_EVERY, LATEST_LABELS = 4, 24
+# After every so many new labels, all so far are sent for a recalibration.
+RECALIBRATE_EVERY = 4
 
 
 def run(scratch: Path, data: Path | None) -> None:
@@ -32,6 +32,7 @@ def run(scratch: Path, data: Path | None) -> None:
         soft_sensor(server, read("debutanizer_data.txt"))
         turbine, air = read("gt_2011.csv"), read("AirQualityUCI.csv")
         skewed(server, turbine.drop(columns="NOX"))
+        dead_sensor(server, turbine.drop(columns="CO"))
         rare_class(server, read("bank-additional.csv"))
         for target in ("CO(GT)", "NO2(GT)"):
             drifting(server, air[[*air.filter(regex="^PT08"), "T", "RH", "AH", target]], target)
@@ -57,8 +58,9 @@ def spectra(server: Server, table: pd.DataFrame) -> None:
     published = send(server, fit(server, table[:172], **spec), "evaluate", table[172:215])
     row("Tecator fat", "RMSE, published split", published["rmse"])
     errors = [test_scores(server, fit(server, table, seed=n, **spec))["rmse"] for n in range(32)]
-    for measure, some in {"eight splits": errors[:8], "24 more": errors[8:]}.items():
-        row("", f"RMSE, mean of {measure}", f"{np.mean(some):.3f} (deviation {np.std(some):.3f})")
+    for first in range(0, len(errors), 8):
+        row("", f"RMSE, eight splits: seeds {first} to {first + 7}", np.mean(errors[first:][:8]))
+    row("", f"RMSE, all {len(errors)} splits", np.mean(errors))
 
 
 def soft_sensor(server: Server, table: pd.DataFrame) -> None:
@@ -75,14 +77,30 @@ def soft_sensor(server: Server, table: pd.DataFrame) -> None:
     )
 
 
+def shuffled_split(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    table = table.sample(frac=1, random_state=0)
+    return table[:5000], table[5000:]
+
+
 def skewed(server: Server, table: pd.DataFrame) -> None:
-    train, test = (table.sample(frac=1, random_state=0)[part] for part in np.s_[:5000, 5000:])
+    train, test = shuffled_split(table)
     answer = send(server, fit(server, train, target="CO"), "predict", test)
     low, high = np.transpose(answer["intervals"])
     covered = test.CO.between(low, high).to_numpy()[np.argsort(answer["predictions"])]
     row("Turbine CO, shuffled", "Cover of 90% intervals", float(covered.mean()))
     row("", "In the highest tenth", float(covered[-len(test) // 10 :].mean()))
     row("", "Negative lower bounds", float(np.mean(low < 0)))
+
+
+def dead_sensor(server: Server, table: pd.DataFrame) -> None:
+    train, test = shuffled_split(table)
+    ref = fit(server, train, target="NOX")
+    covers = [
+        send(server, ref, "evaluate", test.assign(**{sensor: None}))["coverage"]
+        for sensor in table.columns.drop("NOX")
+    ]
+    cover = f"{min(covers):.2f} to {max(covers):.2f}"
+    row("Turbine NOx, one sensor dead", "Cover, by sensor", cover)
 
 
 def rare_class(server: Server, table: pd.DataFrame) -> None:
@@ -99,8 +117,7 @@ def drifting(server: Server, table: pd.DataFrame, target: str) -> None:
     step, scores = LABEL_EVERY * RECALIBRATE_EVERY, []
     for start in range(0, len(later), step):
         if start:
-            labelled = later[:start:LABEL_EVERY][-LATEST_LABELS:]
-            current = send(server, first, "recalibrate", labelled)["model"]
+            current = send(server, first, "recalibrate", later[:start:LABEL_EVERY])["model"]
         scores.append(send(server, current, "evaluate", later[start : start + step]))
     before, blocks = send(server, first, "evaluate", later), pd.DataFrame(scores)
     cover, mse = np.average(blocks[["coverage", "mse"]], axis=0, weights=blocks.rows)

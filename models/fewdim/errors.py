@@ -2,6 +2,7 @@
 
 FewdimError
     InputError        a file, row or setting cannot work
+        CellError     one cell cannot be read
         LimitError    it is past a stated limit
     FitError          training ran and gave no usable model
     ModelFileError    the bytes are not a whole fewdim model
@@ -13,6 +14,10 @@ class FewdimError(Exception):
 
 
 class InputError(FewdimError, ValueError):
+    pass
+
+
+class CellError(InputError):
     pass
 
 

@@ -64,6 +64,11 @@ def test_dead_channels_cost_a_calibration_nothing(meat, calibration):
     assert np.mean(answer["unusual"]) < 0.05
 
 
+def test_a_dead_band_costs_a_calibration_little(meat, calibration):
+    answer = calibration.predict(meat.assign(**{f"w{k}": np.nan for k in range(8, 22)}))
+    assert answer["predictions"] == pytest.approx(meat.y.tolist(), abs=0.03)
+
+
 def test_a_blank_spectrum_is_unusual(meat, calibration):
     assert calibration.predict(meat[:1] * 0)["unusual"] == [True]
 
@@ -157,8 +162,42 @@ def test_a_window_is_held_to_its_times(timed, clocked, read):
 
 def test_a_window_needs_no_times(timed, clocked):
     window = timed[100:110]
-    for untimed in (window.drop(columns="time"), window.assign(time="soon")):
-        assert clocked.predict(untimed) == clocked.predict(window)
+    assert clocked.predict(window.drop(columns="time")) == clocked.predict(window)
+    unread = clocked.predict(window.assign(time="soon"))
+    assert unread["predictions"] == clocked.predict(window)["predictions"]
+    assert "not checked. Row 0, column 'time': 'soon'" in unread["warnings"][0]["message"]
+
+
+@pytest.mark.parametrize("read", [as_frame, as_file])
+def test_times_are_checked_despite_blanks_and_case(timed, clocked, read):
+    window = timed[100:110].assign(time=timed.time[::2]).rename(columns={"time": "Time"})
+    assert read(clocked, window).warnings == []
+    with pytest.raises(InputError, match="newest row is first"):
+        read(clocked, window[::-1])
+
+
+def test_another_date_does_not_vouch_for_the_order(timed):
+    dated = timed.assign(exported=timed.time.max(), sampled=timed.time[::8])
+    with pytest.raises(InputError, match="By 'time' the newest row is first"):
+        fit(dated[::-1], lags={"u*": [0, 2]})
+
+
+def test_nights_off_are_no_breaks_and_another_pace_is(plant):
+    hours = pd.date_range("2024-01-01", periods=1200, freq="h")
+    shifts = plant.assign(time=hours[hours.hour < 8])
+    model = fit(shifts, lags={"u*": [0, 2]})
+    assert model.predict(shifts)["warnings"] == []
+    hurried = shifts[:5].assign(time=pd.date_range("2025-01-01", periods=5, freq="min"))
+    assert len(model.predict(hurried)["warnings"]) == 4
+
+
+def test_recalibration_skips_rows_whose_history_is_broken(timed, clocked):
+    windows = timed[timed.index % 20 < 4]
+    assert recalibrate(clocked, clocked.labelled.read(windows)).result["rows"] == 40
+    scattered = clocked.labelled.read(timed[::25])
+    assert "jumps" in evaluate(clocked, scattered)["warnings"][0]["message"]
+    with pytest.raises(InputError, match="each after 2 consecutive rows"):
+        recalibrate(clocked, scattered)
 
 
 def test_a_soft_sensor_passes_on_what_a_file_left_out(plant, soft_sensor):
@@ -284,7 +323,8 @@ def test_recalibration_forgets_labels_from_before_the_level_moved(ordered):
     steady = by_the_hour(sensors(96, seed=1), "2025-01-01").eval("y = y + 1")
     assert recalibrate(ordered, ordered.labelled.read(steady)).result["rows"] == 96
     moved = steady.assign(y=steady.y + (steady.index >= 48))
-    for rows in (moved, moved[::-1], moved.drop(columns="time")):
+    blanks = moved.assign(time=moved.time[30:])
+    for rows in (moved, moved[::-1], moved.drop(columns="time"), blanks, blanks[::-1]):
         result = recalibrate(ordered, ordered.labelled.read(rows)).result
         assert (result["rows"], result["offset"]) == (48, pytest.approx([2], abs=0.05))
 

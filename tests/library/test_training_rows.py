@@ -31,7 +31,8 @@ def test_an_outlier_that_is_kept_is_pointed_out():
     table.loc[17, "y"] = 30.5
     model = fit(table, keep_outliers=True)
     assert model.metrics["validation"]["served_rows"] == 300
-    assert "'y' is 30.5 in row 17," in notes(model)
+    assert "row 17 (30.5), counting from 0. That sways" in notes(model)
+    assert "'y' is 30.5 in row 17," in notes(fit(table[:20]))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -57,6 +58,27 @@ def test_repeated_counts_are_evidence():
     table = sensors(100).assign(y=np.resize([0, 0, 0, 1, 4], 100))
     model = fit(pd.concat([table, table[:40]]), task="regression")
     assert model.metrics["validation"]["served_rows"] == 140
+
+
+def test_replicates_that_sometimes_differ_are_evidence():
+    setting, is_high = np.repeat(np.arange(40) ** 1.1, 25), np.arange(1000) % 25 < 2
+    model = fit(pd.DataFrame({"setting": setting, "y": setting + 8 * is_high}))
+    assert model.metrics["validation"]["served_rows"] == 1000
+
+
+def test_a_mistyped_target_is_not_trained_on_as_a_lag_either():
+    table = sensors()
+    table["y"] = table.y.ewm(alpha=0.5).mean()
+    clean = fit(table, lags={"y": [1, 2]}).predict(table)["predictions"][2:]
+    model = fit(table.assign(y=table.y.mask(table.index == 100, 500)), lags={"y": [1, 2]})
+    assert model.predict(table)["predictions"][2:] == pytest.approx(clean, abs=0.05)
+
+
+def test_many_far_targets_are_named_and_kept():
+    table = sensors()
+    model = fit(table.assign(y=table.y.mask(table.index % 60 == 7, 40)))
+    assert model.metrics["validation"]["served_rows"] == 300
+    assert all(f"row {row} (40)" in notes(model) for row in range(7, 300, 60))
 
 
 def test_a_tiny_network_leans_on_its_precise_rows(monkeypatch):

@@ -63,6 +63,19 @@ def test_intervals_allow_for_what_a_row_lacks(lost):
     assert coverage(model.predict(fresh), fresh.y) == pytest.approx(0.9, abs=0.04)
 
 
+def test_intervals_allow_for_twin_sensors_that_die_together():
+    def with_twins(frame):
+        heat, *noise = np.random.default_rng(len(frame)).normal(size=(3, len(frame)))
+        twins = {f"twin {k}": heat + 0.02 * each for k, each in enumerate(noise)}
+        return frame.assign(y=frame.y + 2 * heat, **twins)
+
+    model, fresh = fit(with_twins(sensors(600))), with_twins(FRESH)
+    one, both = (
+        model.predict(fresh.assign(**{f"twin {k}": np.nan for k in range(n)})) for n in (1, 2)
+    )
+    assert [coverage(one, fresh.y), coverage(both, fresh.y)] == pytest.approx([0.9, 0.9], abs=0.06)
+
+
 def test_a_gap_that_the_model_understands_widens_little():
     def blank_when_low(frame):
         return frame.assign(

@@ -11,7 +11,7 @@ from fewdim.assessment.metrics import Scored, by_threshold, by_time, score
 from fewdim.errors import InputError
 from fewdim.inference.predictor import Predictor
 from fewdim.tables.encoding import LARGEST
-from fewdim.tables.schema import Cells
+from fewdim.tables.schema import Cells, RowWarning
 
 
 def evaluate(predictor: Predictor, cells: Cells) -> Plain:
@@ -26,7 +26,13 @@ def evaluate(predictor: Predictor, cells: Cells) -> Plain:
         **by_threshold(model, scored),
         "blocks": by_time(model, scored, rows),
         "drift": drift(model.reference, cells.values[:, : len(model.inputs)], model.inputs),
+        "warnings": time_warnings(predictor, cells),
     }
+
+
+def time_warnings(predictor: Predictor, cells: Cells) -> list[RowWarning]:
+    clock = predictor.model.clock
+    return [each for each in cells.warnings if clock and each["column"] == clock.column.name]
 
 
 def score_rows(predictor: Predictor, cells: Cells) -> tuple[Scored, Ints]:

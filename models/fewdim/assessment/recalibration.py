@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fewdim.arrays import Flags, Floats, Ints
-from fewdim.assessment.evaluation import score_rows
+from fewdim.assessment.evaluation import score_rows, time_warnings
 from fewdim.assessment.metrics import Scored, score
 from fewdim.errors import InputError
 from fewdim.inference.blocks import Intervals
@@ -29,21 +29,19 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     if old is None:
         raise InputError("Only a regression model can be recalibrated. Fit this one again.")
     before, rows = score_rows(predictor, cells)
-    # A row sent twice is no more evidence, and would vouch for itself.
-    pairs = np.hstack([before.actual, before.outputs])
-    distinct = np.sort(np.unique(pairs, axis=0, return_index=True)[1])
-    if cells.times is not None:
-        distinct = distinct[np.argsort(cells.times[rows[distinct]], kind="stable")]
-    slips = _slips(before.take(distinct), old)
-    before = before.take(distinct[~slips])
-    if predictor.metrics["validation"]["type"] == "ordered":
+    usable = _usable(predictor, cells, before, rows)
+    if len(usable) < MIN_ROWS:
+        past = f", each after {predictor.history} consecutive rows" * bool(predictor.history)
+        raise InputError(
+            f"Recalibration needs {MIN_ROWS} distinct labelled rows or more{past}; "
+            f"there are {len(usable)}."
+        )
+    slips = _slips(before.take(usable), old)
+    before = before.take(usable[~slips])
+    is_untimed = cells.times is not None and np.count_nonzero(~np.isnan(cells.times)) < 2
+    if predictor.metrics["validation"]["type"] == "ordered" and not is_untimed:
         before = before.take(_latest(before.actual - before.outputs))
     misses, count = before.actual - before.outputs, len(before.actual)
-    if count < MIN_ROWS:
-        past = f" after the first {predictor.history}" * bool(predictor.history)
-        raise InputError(
-            f"Recalibration needs {MIN_ROWS} distinct labelled rows or more{past}, not {count}."
-        )
 
     # A mean miss no larger than its own standard error is noise, and would only do harm.
     mean, doubt = misses.mean(axis=0), misses.var(axis=0, ddof=1) / count
@@ -65,11 +63,12 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     unseen = np.maximum(unseen, new.floor)
     result = {
         "rows": count,
-        "ignored_rows": sorted(rows[distinct[slips]].tolist()),
+        "ignored_rows": sorted(rows[usable[slips]].tolist()),
         "offset": shift.tolist(),
         "widening": widening.tolist(),
         "before": score(model, before),
         "after": score(model, Scored.of(model, unseen, before.actual, before.added)),
+        "warnings": time_warnings(predictor, cells),
     }
     note = f"Recalibrated on {count:,} rows. The test scores are from before any recalibration."
     notes = [each for each in predictor.description["notes"] if not each.startswith("Recalibrated")]
@@ -77,6 +76,25 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     metrics = predictor.metrics | {"recalibration": result}
     model = replace(model, description=json.dumps(description), metrics=json.dumps(metrics))
     return Outcome(result, write_model(model), description, metrics)
+
+
+def _usable(predictor: Predictor, cells: Cells, scored: Scored, rows: Ints) -> Ints:
+    """Places among the scored rows, oldest first."""
+    # A row sent twice is no more evidence, and would vouch for itself.
+    pairs = np.hstack([scored.actual, scored.outputs])
+    places = np.sort(np.unique(pairs, axis=0, return_index=True)[1])
+    clock, times = predictor.model.clock, cells.times
+    if clock is None or times is None or np.isnan(times).all():
+        return places
+    if predictor.history:
+        # A row with a jump in its history was predicted from the wrong past.
+        jumps = clock.breaks(times)
+        until, since = (jumps.searchsorted(rows - back, "right") for back in (0, predictor.history))
+        return np.asarray(places[(until == since)[places]])
+    # A row with no time stays beside its neighbours.
+    known = np.flatnonzero(~np.isnan(times))
+    ties = places if times[known[0]] <= times[known[-1]] else -places
+    return np.asarray(places[np.lexsort((ties, np.interp(rows[places], known, times[known])))])
 
 
 def _latest(misses: Floats) -> Ints:

@@ -9,6 +9,7 @@ import numpy as np
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import InputError
 from fewdim.inference.operations import Operation, Scale, in_blocks, product, run
+from fewdim.tables.imputation import Imputer
 from fewdim.tables.schema import Label
 
 
@@ -86,6 +87,9 @@ class Gaps:
     coded: Flags  # the features that are categories
     each: Floats  # (features, targets)
     together: Floats  # (features + 1, targets): by the count of a row's gaps, beyond their own
+    # Columns that cover for each other can be spared one at a time, but not together.
+    imputer: Imputer | None = None
+    slopes: Floats | None = None  # (targets, numbers): of the answers, by the imputer's columns
 
     @cached_property
     def lowest(self) -> Floats:
@@ -96,8 +100,15 @@ class Gaps:
         known = features >= self.lowest  # Neither NaN nor UNSEEN is.
         if np.count_nonzero(known) == known.size:
             return None
-        counts = np.count_nonzero(~known, axis=1)
-        return np.asarray(product(1.0 - known, self.each) + self.together[counts])
+        return in_blocks(self.added, 1.0 - known)
+
+    def added(self, unknown: Floats) -> Floats:
+        counts = np.count_nonzero(unknown, axis=1)
+        added: Floats = product(unknown, self.each) + self.together[counts]
+        if self.imputer and self.slopes is not None and (several := counts > 1).any():
+            gaps = unknown[several][:, ~self.coded] > 0
+            added[several] += np.hstack([self.imputer.shared_doubt(s, gaps) for s in self.slopes])
+        return added
 
 
 @dataclass(eq=False)

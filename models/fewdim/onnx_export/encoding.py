@@ -1,13 +1,15 @@
 """From one input for each column to the encoded row, as `fewdim.tables` does it."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from fewdim.arrays import Floats
 from fewdim.onnx_export.graph import Graph, Tensor, side_by_side
 from fewdim.tables.cell import BLANKS, BOOLEANS, cell_reader, spell
 from fewdim.tables.encoding import LARGEST, Encoder, Window
-from fewdim.tables.imputation import STEPS, TINY, Imputer
+from fewdim.tables.imputation import SOLVED, STEPS, TINY, Imputer
 from fewdim.tables.schema import UNSEEN, Column
 
 
@@ -61,7 +63,8 @@ def encode(encoder: Encoder, features: Tensor) -> Tensor:
         gaps = numbers("IsNaN")
         filled = gaps("Where", encoder.medians, numbers)("Clip", -LARGEST, LARGEST)
         if encoder.imputer:
-            filled = _impute(encoder.imputer, filled, gaps.cast(float))("Clip", -LARGEST, LARGEST)
+            impute = partial(_impute, encoder.imputer, filled, gaps.cast(float))
+            filled = features.graph.if_any(gaps, impute, filled)
         parts.append(filled)
     if len(encoder.coded):
         parts.append(features.take(encoder.coded)("Equal", encoder.codes).cast(float))
@@ -71,19 +74,32 @@ def encode(encoder: Encoder, features: Tensor) -> Tensor:
 
 
 def _impute(imputer: Imputer, filled: Tensor, gaps: Tensor) -> Tensor:
-    def precision(x: Tensor) -> Tensor:
-        return (x - x @ imputer.axes @ imputer.axes.T) * gaps
+    scale = imputer.scale
+    moved = _solve(imputer, _precision(imputer, filled * scale.weight + scale.bias)("Neg"), gaps)
+    estimated = filled + moved / scale.weight * imputer.predictable.astype(float)
+    return estimated("Clip", -LARGEST, LARGEST)
 
-    scale, counts = imputer.scale, gaps.sum(1, keepdims=True)
-    residual = precision(filled * scale.weight + scale.bias)("Neg")
-    direction, moved, size = gaps * 0.0, gaps * 0.0, counts * 0.0 + 1.0
-    for step in range(STEPS):
-        descent, before = residual / imputer.diagonal, size
-        size = (residual * descent).sum(1, keepdims=True)
-        direction = descent + direction * (size / (before + TINY))
-        pull = precision(direction)
-        length = size / ((direction * pull).sum(1, keepdims=True) + TINY)
-        length *= (counts > float(step)).cast(float)
+
+def shared_doubt(imputer: Imputer, slopes: Floats, gaps: Tensor) -> Tensor:
+    beyond = _solve(imputer, gaps * slopes, gaps) - slopes / imputer.diagonal
+    return (gaps * slopes * beyond).sum(1, keepdims=True)("Max", 0.0)
+
+
+def _precision(imputer: Imputer, x: Tensor) -> Tensor:
+    return x - x @ imputer.axes @ imputer.axes.T
+
+
+def _solve(imputer: Imputer, right: Tensor, gaps: Tensor) -> Tensor:
+    residual = right * gaps
+    direction, moved = residual / imputer.diagonal, gaps * 0.0
+    size = (residual * direction).sum(1, keepdims=True)
+    enough = size * SOLVED
+    for _ in range(STEPS):
+        is_open, pull = (size > enough).cast(float), _precision(imputer, direction) * gaps
+        length = size / ((direction * pull).sum(1, keepdims=True) + TINY) * is_open
         moved += length * direction
         residual -= length * pull
-    return filled + moved / scale.weight * imputer.predictable.astype(float)
+        descent, before = residual / imputer.diagonal, size
+        size = (residual * descent).sum(1, keepdims=True)
+        direction = descent + direction * (size / (before + TINY) * is_open)
+    return moved

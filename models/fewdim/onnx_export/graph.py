@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 import fewdim
 from fewdim.arrays import Plain
@@ -84,9 +84,21 @@ class Graph:
 
     def apply(self, operator: str, *operands: Any, **attributes: Any) -> Tensor:
         names = [(x if isinstance(x, Tensor) else self.constant(x)).name for x in operands]
-        result = self._unique(f"{operator}_{len(self._nodes)}")
+        result = self._unique(f"{operator}_{len(self._taken)}")
         self._nodes.append(helper.make_node(operator, names, [result], **attributes))
         return Tensor(self, result)
+
+    def if_any(self, flags: Tensor, then: Callable[[], Tensor], otherwise: Tensor) -> Tensor:
+        """A runtime skips the work of `then` unless a flag is set."""
+        is_set = flags.cast(float)("ReduceSum", keepdims=0) > 0.0
+        taken, skipped = self._branch(then), self._branch(lambda: otherwise("Identity"))
+        return is_set("If", then_branch=taken, else_branch=skipped)
+
+    def _branch(self, build: Callable[[], Tensor]) -> GraphProto:
+        start, name = len(self._nodes), build().name
+        self._nodes, inside = self._nodes[:start], self._nodes[start:]
+        result = helper.make_tensor_value_info(name, _element(float), None)
+        return helper.make_graph(inside, name, [], [result])
 
     def file(self, metadata: Plain) -> bytes:
         constants = list(self._constants.values())

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewdim.inference.blocks import Classes, Gaps, Intervals, Monitor
 from fewdim.inference.predictor import Predictor
-from fewdim.onnx_export.encoding import encode, look_back, read_cells
+from fewdim.onnx_export.encoding import encode, look_back, read_cells, shared_doubt
 from fewdim.onnx_export.graph import Graph, Tensor, side_by_side
 from fewdim.onnx_export.operations import translate
 
@@ -81,7 +81,16 @@ def _spread(intervals: Intervals, predictions: Tensor) -> Tensor:
 def _added(gaps: Gaps, features: Tensor) -> Tensor:
     unknown = (features >= gaps.lowest)("Not").cast(float)
     together = features.graph.constant(gaps.together)("Gather", unknown.sum(1).cast(np.int64))
-    return unknown @ gaps.each + together
+    added = unknown @ gaps.each + together
+    imputer, slopes = gaps.imputer, gaps.slopes
+    if imputer is None or slopes is None:
+        return added
+    numbers = unknown.take(np.flatnonzero(~gaps.coded))
+    return features.graph.if_any(
+        numbers,
+        lambda: added + side_by_side([shared_doubt(imputer, one, numbers) for one in slopes]),
+        added,
+    )
 
 
 def _unusual(monitor: Monitor, features: Tensor, encoded: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from math import inf, isfinite, nan
 from typing import Any, Literal
 
-from fewdim.errors import InputError
+from fewdim.errors import CellError, InputError
 from fewdim.tables import dates, numbers
 from fewdim.tables.schema import UNSEEN, Column
 
@@ -65,8 +65,8 @@ def listed(items: Iterable[object], most: int = 5) -> str:
     return ", ".join(map(quote, items[:most])) + more
 
 
-def bad_cell(row: int, column: Column, cell: object, reason: Exception) -> InputError:
-    return InputError(f"Row {row}, column {column.name!r}: {quote(cell)} {reason}.")
+def bad_cell(row: int, column: Column, cell: object, reason: Exception) -> CellError:
+    return CellError(f"Row {row}, column {column.name!r}: {quote(cell)} {reason}.")
 
 
 def cell_reader(column: Column) -> CellReader:

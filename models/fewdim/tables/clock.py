@@ -8,15 +8,26 @@ from fewdim.arrays import Floats, Ints
 from fewdim.errors import InputError
 from fewdim.tables.schema import Column
 
+LEEWAY = 1.5
+
+
+def time_steps(times: Floats) -> tuple[Ints, Floats]:
+    """The rows with a time, but for the first, and the seconds per row since the one before."""
+    known = np.flatnonzero(~np.isnan(times))
+    return known[1:], np.diff(times[known]) / np.diff(known)
+
 
 @dataclass(frozen=True)
 class Clock:
     column: Column
-    step: float | None = None  # With lags, the usual seconds from one row to the next.
+    # With lags, the shortest and longest of the usual steps from one row to the next.
+    steps: Floats | None = None
 
     def breaks(self, times: Floats, remedy: str = "Sort them.") -> Ints:
-        """The rows that come late, or step back. InputError if the rows are not oldest first."""
-        steps, name = np.diff(times), self.column.name
+        """The rows that come early or late. InputError if the rows are not oldest first."""
+        (rows, steps), name = time_steps(times), self.column.name
+        if self.steps is None:
+            return rows[:0]
         back, on = np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)
         if back and not on:
             raise InputError(f"By {name!r} the newest row is first. Lags need the oldest first.")
@@ -26,4 +37,5 @@ class Clock:
                 f"The rows are not in the order of {name!r}, and lags need the oldest first. "
                 + remedy
             )
-        return np.flatnonzero((steps < 0) | (steps > 1.5 * (self.step or np.inf))) + 1
+        shortest, longest = self.steps
+        return np.asarray(rows[(steps < shortest / LEEWAY) | (steps > longest * LEEWAY)])

@@ -8,8 +8,10 @@ import numpy as np
 from fewdim.arrays import Flags, Floats
 from fewdim.inference.operations import Scale, product
 
-# A row with no more gaps than this is solved exactly.
-STEPS = 6
+# A run of dead channels in a spectrum takes about a step for each.
+STEPS = 24
+# A row is solved once its squared residual has shrunk to this share.
+SOLVED = 1e-14
 TINY = 1e-30
 
 
@@ -26,22 +28,35 @@ class Imputer:
         return np.asarray(1 - (self.axes**2).sum(axis=1))
 
     def __call__(self, filled: Floats, gaps: Flags) -> Floats:
-        """Moves the gaps to their likeliest values, by preconditioned conjugate gradients."""
-        x, counts = self.scale(filled), np.count_nonzero(gaps, axis=1, keepdims=True)
-        residual = -self._precision(x) * gaps
-        direction, moved = np.zeros_like(x), np.zeros_like(x)
-        size: Floats = np.ones((len(x), 1))
-        for step in range(min(STEPS, counts.max())):
-            descent, before = residual / self.diagonal, size
-            size = _dot(residual, descent)
-            direction = descent + direction * (size / (before + TINY))
-            pull = self._precision(direction) * gaps
-            length = size / (_dot(direction, pull) + TINY) * (counts > step)
-            moved += length * direction
-            residual -= length * pull
+        """Moves the gaps to their likeliest values."""
+        moved = self._solve(-self.precision(self.scale(filled)), gaps)
         return np.asarray(filled + moved / self.scale.weight * self.predictable)
 
-    def _precision(self, x: Floats) -> Floats:
+    def shared_doubt(self, slopes: Floats, gaps: Flags) -> Floats:
+        """For a weighted sum of the scaled columns: how much more its variance is with these gaps
+        than the sum of what each alone would give."""
+        joint = _dot(slopes * gaps, self._solve(slopes, gaps))
+        return np.asarray((joint - _dot(slopes * gaps, slopes / self.diagonal)).clip(0))
+
+    def _solve(self, right: Floats, gaps: Flags) -> Floats:
+        """With the gaps' part of the precision, by preconditioned conjugate gradients."""
+        residual = right * gaps
+        direction, moved = residual / self.diagonal, np.zeros_like(residual)
+        size = _dot(residual, direction)
+        enough = size * SOLVED
+        for _ in range(STEPS):
+            if not (is_open := size > enough).any():
+                break
+            pull = self.precision(direction) * gaps
+            length = size / (_dot(direction, pull) + TINY) * is_open
+            moved += length * direction
+            residual -= length * pull
+            descent, before = residual / self.diagonal, size
+            size = _dot(residual, descent)
+            direction = descent + direction * (size / (before + TINY) * is_open)
+        return moved
+
+    def precision(self, x: Floats) -> Floats:
         return x - product(product(x, self.axes), self.axes.T)
 
 

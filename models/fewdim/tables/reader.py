@@ -1,6 +1,7 @@
 """The one reader of files: for uploads, predictions, evaluation and the command line."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -60,10 +61,11 @@ def read_cells(
     marked = [with_markers(column, options.missing, options.decimal) for column in columns]
     settled = list(map(notation.settle, marked, arrays))
     table = pa.table(arrays, names=wanted)
-    if clock and clock.column.name in set(names) - set(wanted):
-        times = grid.arrays[names.index(clock.column.name)]
-        clock = replace(clock, column=notation.settle(clock.column, times))
-        table = table.append_column(clock.column.name, times)
+    if clock and clock.column.name not in wanted:
+        with suppress(InputError):  # A file need not have the time.
+            times = grid.arrays[locate([*wanted, clock.column.name], names)[-1]]
+            clock = replace(clock, column=notation.settle(clock.column, times))
+            table = table.append_column(clock.column.name, times)
     cells = RowReader(settled, clock).read(table)
     # Replies are matched to rows by their order, so no row may go without a word.
     for row, why in grid.gaps:

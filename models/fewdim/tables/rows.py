@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewdim.errors import InputError
+from fewdim.errors import CellError, InputError
 from fewdim.tables.cell import CellReader, bad_cell, cell_reader, quote
 from fewdim.tables.clock import Clock
 from fewdim.tables.encoding import is_tame
@@ -57,9 +57,7 @@ class RowReader:
             values = read_frame(rows, self.columns)
         cells = self._finish(values)
         if self.clock:
-            with suppress(InputError):  # The time is no input, so a request need not have it.
-                cells.times = RowReader([self.clock.column]).read(rows, columns).values[:, 0]
-            cells.warnings += _breaks(self.clock, cells.times)
+            _add_times(cells, self.clock, rows, columns)
         return cells
 
     def _select(self, rows: Sequence[Any], columns: Sequence[str] | None) -> Sequence[Any]:
@@ -151,12 +149,20 @@ class RowReader:
         return {"row": row, "column": self._names[place], "message": message}
 
 
-def _breaks(clock: Clock, times: NDArray[np.float64] | None) -> list[RowWarning]:
-    if times is None or clock.step is None:
-        return []
+def _add_times(cells: Cells, clock: Clock, rows: Any, columns: Sequence[str] | None) -> None:
+    """The time is no input, so a request need not have it."""
+    name = clock.column.name
+    try:
+        cells.times = RowReader([clock.column]).read(rows, columns).values[:, 0]
+    except CellError as error:
+        cells.times = np.full(len(cells.values), np.nan)
+        message = f"The order of the rows was not checked. {error}"
+        cells.warnings.append({"row": 0, "column": name, "message": message})
+    except InputError:
+        return
     message = "The time jumps here. Lags count rows, so the next answers use the wrong past."
-    late = clock.breaks(times)[:MAX_WARNINGS].tolist()
-    return [{"row": row, "column": clock.column.name, "message": message} for row in late]
+    late = clock.breaks(cells.times)[:MAX_WARNINGS].tolist()
+    cells.warnings += [{"row": row, "column": name, "message": message} for row in late]
 
 
 def _read_column(column: Column, read: CellReader, cells: Sequence[Any]) -> bytes:

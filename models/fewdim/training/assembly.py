@@ -79,8 +79,7 @@ class Assembly:
         main, *others = (self.bench.pipelines[one].network for one in self.recipe)
         intervals.scores *= after_choosing(gain, len(rows)) if others or picks_epoch(main) else gain
         lean = Ensemble(self.members(folds=1))
-        features, coded = problem.features[rows], np.array([c.coded for c in problem.columns])
-        gaps = fit_gaps(lambda x: lean(encoder(x)), features, coded, intervals, (outputs, actual))
+        gaps = fit_gaps(lean, encoder, problem.features[rows], intervals, (outputs, actual))
         return intervals, gaps
 
     @cached_property

@@ -11,7 +11,8 @@ from fewdim.training.problem import Problem
 MIN_ROWS, SAMPLE_ROWS = 30, 1000
 MAX_COLUMNS, MAX_COMPONENTS, MAX_SCORES = 256, 25, 3_000_000
 # More than this many may be a rare state of the process, which a network can learn.
-MAX_OUTLIERS = 3
+MAX_LEFT_OUT = 3
+MAX_OUTLIERS = 10
 # Outliers miss by this many times more than any other row. A long tail has no such gap.
 GAP = 4
 
@@ -32,21 +33,30 @@ def find_outliers(problem: Problem, rows: Ints) -> Ints:
     return np.unique(rows[np.concatenate(found)])
 
 
+def tainted_by(problem: Problem, outliers: Ints) -> Ints:
+    """These rows, and those that have one's target among their lagged inputs."""
+    lagged = zip(problem.columns, problem.window.lags.tolist(), strict=True)
+    delays = [0, *(lag for column, lag in lagged if column in problem.targets)]
+    return np.flatnonzero(np.isin(problem.rows, np.add.outer(problem.rows[outliers], delays)))
+
+
 def outlier_notes(problem: Problem, outliers: Ints, kept: Ints) -> list[str]:
-    """On the rows left out, and on a lowest or highest value kept though far beyond the others."""
-    if problem.classes:
-        return []
-    notes = []
+    """On these, or else on a lowest or highest value that lies far beyond all the others."""
     if len(outliers):
         shown = ", ".join(
             f"row {problem.rows[row]:,} ({', '.join(f'{y:g}' for y in problem.y[row])})"
             for row in outliers
         )
-        notes.append(
-            f"Not trained on, as the target is far from what the inputs suggest: {shown}. Rows "
-            "count from 0. A test score that includes one is too bad, so correct them and fit "
-            'again; or if they are right, set "keep_outliers": true.'
-        )
+        found = f"The target is far from what the inputs suggest in {shown}, counting from 0."
+        if np.isin(outliers, kept).any():
+            return [f"{found} That sways the whole model. If it is a mistake, correct it."]
+        return [
+            f"{found} That was not trained on, but may be in the test scores. Correct it and fit "
+            'again, or if it is right, set "keep_outliers": true.'
+        ]
+    notes: list[str] = []
+    if problem.classes:
+        return notes
     for target, values in zip(problem.targets, problem.y[kept].T, strict=True):
         order = np.argsort(values, kind="stable")
         for stray, others in ((order[0], values[order[1:]]), (order[-1], values[order[:-1]])):
@@ -73,7 +83,7 @@ def _components(problem: Problem, rows: Ints, sample: slice) -> Floats:
 
 
 def _far_rows(scores: Floats, y: Floats, sample: slice, gap: float = GAP) -> Ints:
-    most = min(MAX_OUTLIERS, 1 + len(y) // 60)
+    most = min(MAX_OUTLIERS, len(y) // 15)
     is_used = np.ones(len(y), bool)
     for _ in range(2):  # The second line is not pulled toward the suspects.
         used = is_used[sample]

@@ -10,7 +10,7 @@ from fewdim.spec import TableSpec, Validation
 from fewdim.tables.table import Table
 from fewdim.training import structure
 from fewdim.training.columns import find
-from fewdim.training.outliers import find_outliers, outlier_notes
+from fewdim.training.outliers import MAX_LEFT_OUT, find_outliers, outlier_notes, tainted_by
 from fewdim.training.problem import Problem
 from fewdim.training.times import clock_of_order, is_unsorted, read_dates
 
@@ -83,11 +83,13 @@ class Splitter:
         return Split(train, test, self._folds(train, rng))
 
     def _sift(self, rows: Ints) -> tuple[Ints, Ints]:
-        """The rows to train on, and the outliers among the others."""
+        """The rows to train on, and the outliers."""
         # Penalties and blends take each row's noise for its own, so a copy is trained on once.
         rows = rows[_first_places(self._copies[rows]) == np.arange(len(rows))]
-        outliers = rows[:0] if self._keeps_outliers else find_outliers(self._problem, rows)
-        return rows[~np.isin(rows, outliers)], outliers
+        outliers = find_outliers(self._problem, rows)
+        if 0 < len(outliers) <= MAX_LEFT_OUT and not self._keeps_outliers:
+            rows = rows[~np.isin(rows, tainted_by(self._problem, outliers))]
+        return rows, outliers
 
     def _groups(self, given: Validation | None) -> Ints:
         problem, rows = self._problem, np.arange(len(self._problem))

@@ -44,12 +44,14 @@ def twins(problem: Problem) -> Ints:
 def copies(problem: Problem) -> Ints:
     """Equal codes for rows of a small regression that are the same, measured target and all.
 
-    Where targets often coincide, as counts do, a repeat is no copy but more evidence.
+    A repeat is no copy but more evidence where targets often coincide, as counts do, or where the
+    same inputs also occur with another target.
     """
     if not problem.classes and len(problem) <= MAX_ROWS_FOR_COPIES:
-        targets = _codes(problem.y)
-        if np.bincount(targets).max() <= len(problem) / 20:
-            return _codes(np.column_stack([problem.features, targets]))
+        targets, inputs = _codes(problem.y), _codes(problem.features)
+        are_copies = (targets[np.unique(inputs, return_index=True)[1]][inputs] == targets).all()
+        if are_copies and np.bincount(targets).max() <= len(problem) / 20:
+            return inputs
     return np.arange(len(problem))
 
 

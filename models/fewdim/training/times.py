@@ -5,23 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from fewdim.arrays import Floats
-from fewdim.tables.clock import Clock
+from fewdim.tables.clock import Clock, time_steps
 from fewdim.tables.schema import Column
 from fewdim.tables.table import Table
 
 
 def read_dates(table: Table, columns: Sequence[Column]) -> dict[Column, Floats]:
+    """The date columns that vary."""
     dates = [column for column in columns if column.type == "datetime"]
-    return dict(zip(dates, table.cells(dates).values.T, strict=True)) if dates else {}
+    read = zip(dates, table.cells(dates).values.T if dates else (), strict=True)
+    return {column: times for column, times in read if time_steps(times)[1].any()}
 
 
 def is_unsorted(times: Floats) -> bool:
-    return bool((np.diff(times) < 0).mean() > 0.01)
-
-
-def _likeliest(dates: dict[Column, Floats]) -> Column:
-    """Of the dates that the rows are in order of, the one that moves on most often."""
-    return min(dates, key=lambda c: (is_unsorted(dates[c]), -(np.diff(dates[c]) > 0).sum()))
+    _, steps = time_steps(times)
+    return bool((steps < 0).sum() > min(0.01 * len(steps), (steps > 0).sum()))
 
 
 def clock_of_order(dates: dict[Column, Floats], by: str | None) -> Clock | None:
@@ -34,9 +32,11 @@ def clock_of_lags(dates: dict[Column, Floats], notes: list[str]) -> Clock | None
     if not dates:
         return None
     column = _likeliest(dates)
-    steps = np.diff(dates[column])
-    steps = steps[~np.isnan(steps)]
-    clock = Clock(column, max(0.0, float(np.median(steps))) if len(steps) else 0.0)
+    _, steps = time_steps(dates[column])
+    # Nights and weekends off are usual, and so is a date that stays the same for some rows.
+    shortest = max(0.0, np.quantile(steps, 0.05, method="higher"))
+    longest = np.quantile(np.abs(steps[steps != 0]), 0.95, method="lower")
+    clock = Clock(column, np.array([shortest, longest]))
     remedy = "Sort them, or if that column is not their time, put it under `ignore`."
     if breaks := len(clock.breaks(dates[column], remedy)):
         notes.append(
@@ -44,3 +44,10 @@ def clock_of_lags(dates: dict[Column, Floats], notes: list[str]) -> Clock | None
             "reaches further back in time. Give each missing step a row with just its time."
         )
     return clock
+
+
+def _likeliest(dates: dict[Column, Floats]) -> Column:
+    """Of the dates that the rows are in order of, the one that moves most often."""
+    return min(
+        dates, key=lambda c: (is_unsorted(dates[c]), -np.count_nonzero(time_steps(dates[c])[1]))
+    )

@@ -43,6 +43,7 @@ def evaluation(scores: Plain) -> None:
     _scores("score", scores, {}, {})
     drifted = ([column["column"], column["psi"]] for column in scores["drift"] if column["drifted"])
     show_section(("drifted since training", "PSI"), drifted)
+    show_notes([f"Row {each['row']}: {each['message']}" for each in scores["warnings"][:5]])
 
 
 def sweep(result: Plain) -> None:
