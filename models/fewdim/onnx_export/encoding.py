@@ -9,7 +9,7 @@ from fewdim.arrays import Floats
 from fewdim.onnx_export.graph import Graph, Tensor, side_by_side
 from fewdim.tables.cell import BLANKS, BOOLEANS, cell_reader, spell
 from fewdim.tables.encoding import LARGEST, Encoder, Window
-from fewdim.tables.imputation import SOLVED, STEPS, TINY, Imputer
+from fewdim.tables.imputation import STEPS, TINY, Imputer
 from fewdim.tables.schema import UNSEEN, Column
 
 
@@ -93,7 +93,7 @@ def _solve(imputer: Imputer, right: Tensor, gaps: Tensor) -> Tensor:
     residual = right * gaps
     direction, moved = residual / imputer.diagonal, gaps * 0.0
     size = (residual * direction).sum(1, keepdims=True)
-    enough = size * SOLVED
+    enough = size * imputer.tolerance
     for _ in range(STEPS):
         is_open, pull = (size > enough).cast(float), _precision(imputer, direction) * gaps
         length = size / ((direction * pull).sum(1, keepdims=True) + TINY) * is_open

@@ -10,8 +10,6 @@ from fewdim.inference.operations import Scale, product
 
 # A run of dead channels in a spectrum takes about a step for each.
 STEPS = 24
-# A row is solved once its squared residual has shrunk to this share.
-SOLVED = 1e-14
 TINY = 1e-30
 
 
@@ -26,6 +24,15 @@ class Imputer:
     @cached_property
     def diagonal(self) -> Floats:
         return np.asarray(1 - (self.axes**2).sum(axis=1))
+
+    @cached_property
+    def tolerance(self) -> float:
+        """A row is solved once its squared residual has shrunk to this share.
+
+        The more exactly columns follow each other, the less an error shows in the residual.
+        """
+        least_precision = 1 - (self.axes**2).sum(axis=0).max()
+        return float(np.clip(0.01 * least_precision**2, 1e-15, 1e-6))
 
     def __call__(self, filled: Floats, gaps: Flags) -> Floats:
         """Moves the gaps to their likeliest values."""
@@ -43,7 +50,7 @@ class Imputer:
         residual = right * gaps
         direction, moved = residual / self.diagonal, np.zeros_like(residual)
         size = _dot(residual, direction)
-        enough = size * SOLVED
+        enough = size * self.tolerance
         for _ in range(STEPS):
             if not (is_open := size > enough).any():
                 break

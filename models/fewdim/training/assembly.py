@@ -19,6 +19,7 @@ from fewdim.inference.ensemble import Ensemble, Member
 from fewdim.inference.model import Model
 from fewdim.networks.base import Examples
 from fewdim.spec import FitSpec
+from fewdim.tables.encoding import is_tame
 from fewdim.training.search import Recipe, out_of_fold
 from fewdim.training.splits import Split
 from fewdim.training.targets import positive_class
@@ -69,7 +70,7 @@ class Assembly:
 
     def _intervals(
         self, rows: Ints, outputs: Floats, level: float, twin: "Assembly | None"
-    ) -> tuple[Intervals, Gaps]:
+    ) -> tuple[Intervals, Gaps | None]:
         """The test rows of `twin` show how much averaging gains."""
         problem, encoder = self.bench.problem, self.bench.encoder(self.index)
         floor = floor_of(problem.y[self.split.train])
@@ -78,6 +79,8 @@ class Assembly:
         gain = gain_of_averaging(intervals, twin.by_fold) if twin else np.ones(1)
         main, *others = (self.bench.pipelines[one].network for one in self.recipe)
         intervals.scores *= after_choosing(gain, len(rows)) if others or picks_epoch(main) else gain
+        if len(self.split.test) and is_tame(problem.features):
+            return intervals, None  # This model is only scored, and on whole rows.
         lean = Ensemble(self.members(folds=1))
         gaps = fit_gaps(lean, encoder, problem.features[rows], intervals, (outputs, actual))
         return intervals, gaps
