@@ -74,6 +74,13 @@ def test_a_mistyped_target_is_not_trained_on_as_a_lag_either():
     assert model.predict(table)["predictions"][2:] == pytest.approx(clean, abs=0.05)
 
 
+def test_a_slip_that_most_rows_look_back_on_is_only_named():
+    table = sensors(160)
+    model = fit(table.assign(y=table.y.mask(table.index == 82, 500)), lags={"y": [*range(1, 81)]})
+    assert model.metrics["validation"]["served_rows"] == 80
+    assert "row 82" in notes(model)
+
+
 def test_many_far_targets_are_named_and_kept():
     table = sensors()
     model = fit(table.assign(y=table.y.mask(table.index % 60 == 7, 40)))

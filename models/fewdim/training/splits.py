@@ -88,7 +88,9 @@ class Splitter:
         rows = rows[_first_places(self._copies[rows]) == np.arange(len(rows))]
         outliers = find_outliers(self._problem, rows)
         if 0 < len(outliers) <= MAX_LEFT_OUT and not self._keeps_outliers:
-            rows = rows[~np.isin(rows, tainted_by(self._problem, outliers))]
+            tainted = np.isin(rows, tainted_by(self._problem, outliers))
+            # Many lags of the target can put one slip into most of a short table's rows.
+            rows = rows[~tainted] if tainted.mean() < 0.5 else rows
         return rows, outliers
 
     def _groups(self, given: Validation | None) -> Ints:
