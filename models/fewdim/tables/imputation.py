@@ -32,7 +32,7 @@ class Imputer:
         The more exactly columns follow each other, the less an error shows in the residual.
         """
         least_precision = 1 - (self.axes**2).sum(axis=0).max()
-        return float(np.clip(0.01 * least_precision**2, 1e-15, 1e-6))
+        return float(np.clip(0.01 * least_precision**2, 1e-15, 1e-11))
 
     def __call__(self, filled: Floats, gaps: Flags) -> Floats:
         """Moves the gaps to their likeliest values."""
