@@ -9,7 +9,7 @@ from fewdim.arrays import Flags, Floats, Ints
 from fewdim.assessment.evaluation import score_rows, time_warnings
 from fewdim.assessment.metrics import Scored, score
 from fewdim.errors import InputError
-from fewdim.inference.blocks import Intervals
+from fewdim.inference.blocks import Intervals, beyond_largest
 from fewdim.inference.file import write_model
 from fewdim.inference.predictor import Predictor
 from fewdim.tables.schema import Cells
@@ -118,8 +118,8 @@ def _wander(misses: Floats) -> Floats:
 
 def _widening(scores: Floats, old: Intervals) -> Floats:
     count = len(scores)
-    # Under nine rows, even the largest score falls short of 90%; the tail is taken as exponential.
-    beyond = max(1.0, np.log(1 - old.level) / -np.log(count + 1))
+    # Under nine rows, even the largest score falls short of 90%.
+    beyond = max(1.0, beyond_largest(count, old.level))
     reach = beyond * np.quantile(scores, old.level, axis=0, method="weibull")
     needed = np.maximum(reach / (old.quantile(old.level) + 1e-300), 0.1)
     return np.asarray(np.maximum(needed, needed ** (count / (count + OLD_WIDTH_ROWS))))

@@ -40,6 +40,11 @@ class Classes:
         return np.where(self.cells[places] == cells, places, len(self.cells))
 
 
+def beyond_largest(count: int, level: float) -> float:
+    """A quantile as a multiple of the largest of so many residuals, if the tail is exponential."""
+    return math.log(1 - level) / -math.log(count + 1)
+
+
 @dataclass(eq=False)
 class Intervals:
     """Conformal intervals whose width follows the prediction. The last axis is the target."""
@@ -65,8 +70,7 @@ class Intervals:
         rank = math.ceil((count + 1) * level - 1e-9)
         if rank <= count:
             return np.asarray(self.scores[max(rank, 1) - 1])
-        # Further out than any residual seen, the tail is taken to be exponential.
-        return np.asarray(self.scores[-1] * (math.log(1 - level) / -math.log(count + 1)))
+        return np.asarray(self.scores[-1] * beyond_largest(count, level))
 
     def __call__(
         self, predictions: Floats, level: float | None = None, added: Floats | None = None

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import starmap
 from operator import call, itemgetter
 from typing import Any
@@ -57,8 +58,30 @@ class RowReader:
             values = read_frame(rows, self.columns)
         cells = self._finish(values)
         if self.clock:
-            _add_times(cells, self.clock, rows, columns)
+            self._add_times(cells, self.clock, rows, columns)
         return cells
+
+    @cached_property
+    def _time_reader(self) -> "RowReader":
+        assert self.clock
+        return RowReader([self.clock.column])
+
+    def _add_times(
+        self, cells: Cells, clock: Clock, rows: Any, columns: Sequence[str] | None
+    ) -> None:
+        """The time is no input, so a request need not have it."""
+        name = clock.column.name
+        try:
+            cells.times = self._time_reader.read(rows, columns).values[:, 0]
+        except CellError as error:
+            cells.times = np.full(len(cells.values), np.nan)
+            message = f"The order of the rows was not checked. {error}"
+            cells.warnings.append({"row": 0, "column": name, "message": message})
+        except InputError:
+            return
+        message = "The time jumps here. Lags count rows, so the next answers use the wrong past."
+        late = clock.breaks(cells.times)[:MAX_WARNINGS].tolist()
+        cells.warnings += [{"row": row, "column": name, "message": message} for row in late]
 
     def _select(self, rows: Sequence[Any], columns: Sequence[str] | None) -> Sequence[Any]:
         """Each row's cells in our order."""
@@ -147,22 +170,6 @@ class RowReader:
         unseen = values[row, place] == UNSEEN
         message = "This category was not seen in training." if unseen else "The value is missing."
         return {"row": row, "column": self._names[place], "message": message}
-
-
-def _add_times(cells: Cells, clock: Clock, rows: Any, columns: Sequence[str] | None) -> None:
-    """The time is no input, so a request need not have it."""
-    name = clock.column.name
-    try:
-        cells.times = RowReader([clock.column]).read(rows, columns).values[:, 0]
-    except CellError as error:
-        cells.times = np.full(len(cells.values), np.nan)
-        message = f"The order of the rows was not checked. {error}"
-        cells.warnings.append({"row": 0, "column": name, "message": message})
-    except InputError:
-        return
-    message = "The time jumps here. Lags count rows, so the next answers use the wrong past."
-    late = clock.breaks(cells.times)[:MAX_WARNINGS].tolist()
-    cells.warnings += [{"row": row, "column": name, "message": message} for row in late]
 
 
 def _read_column(column: Column, read: CellReader, cells: Sequence[Any]) -> bytes:

@@ -54,10 +54,10 @@ class Problem:
         """Of all rows, for the model that is served."""
         return fit_encoder(self.features, self.columns)
 
-    @cached_property
+    @property
     def width(self) -> int:
-        """Of an encoded row. Checking a request needs only this, and so fits no imputer."""
-        return len(Encoder.fit(self.features, self.columns).features)
+        """Of an encoded row."""
+        return len(self.encoder.features)
 
     @cached_property
     def encoded(self) -> Floats:

@@ -1,12 +1,14 @@
 """Which rows score a model, and which folds of the other rows tune it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import InputError
 from fewdim.spec import TableSpec, Validation
+from fewdim.tables.schema import Column
 from fewdim.tables.table import Table
 from fewdim.training import structure
 from fewdim.training.columns import find
@@ -38,7 +40,6 @@ def _first_places(codes: Ints) -> Ints:
 class Splitter:
     def __init__(self, table: Table, problem: Problem, spec: TableSpec) -> None:
         self._table, self._problem, self._seed = table, problem, spec.seed
-        self._dates = read_dates(table, table.columns)
         # Rows with one code stay on one side of every split.
         self.groups = self._groups(spec.validation)
         self._copies, self._keeps_outliers = structure.copies(problem), spec.keep_outliers
@@ -77,6 +78,10 @@ class Splitter:
         """For the model that is served, once the others have given its score."""
         rng = np.random.default_rng(self._seed + 1)
         return Split(self.served, self.order[:0], self._folds(self.served, rng))
+
+    @cached_property
+    def _dates(self) -> dict[Column, Floats]:
+        return read_dates(self._table, self._table.columns)
 
     def _split(self, train: Ints, test: Ints, rng: np.random.Generator) -> Split:
         train, _ = self._sift(train)
