@@ -8,15 +8,15 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fewdim.inference.predictor import Predictor, load
+    from fewdim.runtime.predictor import Predictor, load
     from fewdim.training.plans import fit, sweep
 
 __version__ = version("fewdim")
 __all__ = ["Predictor", "fit", "load", "sweep"]
 
 _HOMES = {
-    "Predictor": "inference.predictor",
-    "load": "inference.predictor",
+    "Predictor": "runtime.predictor",
+    "load": "runtime.predictor",
     "fit": "training.plans",
     "sweep": "training.plans",
 }

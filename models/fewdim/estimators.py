@@ -23,12 +23,12 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from fewdim.arrays import Floats, Plain
 from fewdim.errors import InputError
-from fewdim.inference.ensemble import Ensemble, Member
 from fewdim.networks.base import Examples
 from fewdim.networks.enn import genome_matrix
 from fewdim.networks.train import train_network
 from fewdim.reducers.pca import principal_axes
 from fewdim.reducers.reduce import reduce
+from fewdim.runtime.ensemble import Ensemble, Member
 from fewdim.spec import BPNN, ENN, ICA, RBF
 from fewdim.spec.networks import Shape
 

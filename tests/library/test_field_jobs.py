@@ -6,14 +6,14 @@ import pytest
 from scipy.signal import savgol_filter
 
 import fewdim
-from fewdim.assessment.evaluation import evaluate
-from fewdim.assessment.recalibration import recalibrate
 from fewdim.errors import InputError
+from fewdim.evaluation.labelled import evaluate
+from fewdim.runtime.lags import LagFeatures
+from fewdim.schema.columns import Column
 from fewdim.spec import SNV, Detrend, SavitzkyGolay
-from fewdim.tables.encoding import Window
 from fewdim.tables.reader import read_cells
-from fewdim.tables.schema import Column
 from fewdim.tables.table import Table
+from fewdim.training.recalibration import recalibrate
 from fewdim.training.spectra import preprocess_step
 from tests.library.made import fit, inputs, notes, sensors
 
@@ -102,7 +102,7 @@ def test_lags_find_a_delayed_cause(plant, soft_sensor):
 
 
 def test_a_gap_takes_the_reading_before_it_from_within_the_history():
-    gap, window = np.nan, Window(sources=np.array([0, 1, 1]), lags=np.array([0, 1, 2]))
+    gap, window = np.nan, LagFeatures(sources=np.array([0, 1, 1]), lags=np.array([0, 1, 2]))
     values = np.array([[1, 10], [2, gap], [gap, gap], [gap, 40], [gap, gap], [6, 60]])
     expected = [[gap, 10, 10], [gap, gap, gap], [gap, 40, gap], [6, 40, 40]]
     np.testing.assert_array_equal(window(values), expected)

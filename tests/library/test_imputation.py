@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewdim.tables.schema import Column
+from fewdim.schema.columns import Column
 from fewdim.training.encoders import fit_encoder
 
 

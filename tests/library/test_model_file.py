@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import fewdim
 from fewdim.errors import ModelFileError
-from fewdim.inference.operations import FEW_ROWS, run
+from fewdim.runtime.operations import FEW_ROWS, run
 from tests.library.made import QUICK_NETWORKS, REDUCERS, fit, sensors
 
 NETWORKS = [

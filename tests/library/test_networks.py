@@ -9,13 +9,13 @@ from sklearn.metrics import balanced_accuracy_score, f1_score, log_loss
 
 from fewdim.errors import FitError
 from fewdim.estimators import BPNNRegressor, ENNClassifier, RBFRegressor
-from fewdim.inference.operations import run
 from fewdim.networks import adam, enn, fields, ridge
 from fewdim.networks.base import Examples, single
 from fewdim.networks.bayesian import TanhNetwork
 from fewdim.networks.kernels import adam as adam_kernel
 from fewdim.networks.kernels import enn as enn_kernel
 from fewdim.networks.kernels import online
+from fewdim.runtime.operations import run
 from fewdim.spec import BPNN, ENN, RBF
 
 

@@ -11,11 +11,11 @@ import pandas as pd
 import pytest
 
 import fewdim
-from fewdim.assessment.recalibration import recalibrate
-from fewdim.inference import operations
-from fewdim.inference.file import write_model
-from fewdim.onnx_export import export_onnx
-from fewdim.tables.cell import spell
+from fewdim.export import export_onnx
+from fewdim.runtime import operations
+from fewdim.runtime.model_file import write_model
+from fewdim.schema.cell import spell
+from fewdim.training.recalibration import recalibrate
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnx
@@ -174,8 +174,6 @@ def test_a_column_may_have_the_name_of_an_output_or_a_node():
 
 
 def test_without_the_extra_the_error_says_what_to_install():
-    code = (
-        "import sys; sys.modules['onnx'] = None; import fewdim.onnx_export as e; e.export_onnx(0)"
-    )
+    code = "import sys; sys.modules['onnx'] = None; import fewdim.export as e; e.export_onnx(0)"
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "InputError: ONNX export needs the onnx extra" in ended.stderr

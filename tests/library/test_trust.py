@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewdim.assessment.evaluation import evaluate
+from fewdim.evaluation.labelled import evaluate
 from tests.library.made import QUICK_NETWORKS, fit, notes, sensors
 
 FRESH = sensors(3000, seed=100)

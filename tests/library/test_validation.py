@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import fewdim
-from fewdim.assessment.evaluation import evaluate
+from fewdim.evaluation.labelled import evaluate
 from fewdim.spec import FitSpec
 from fewdim.tables.table import Table
 from fewdim.training.plans import make_plan

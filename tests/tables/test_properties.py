@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewdim.errors import InputError
+from fewdim.schema.columns import Column
+from fewdim.schema.rows import RowReader
 from fewdim.tables.reader import read_cells
-from fewdim.tables.rows import RowReader
-from fewdim.tables.schema import Column
 from tests.tables.helpers import cells, read
 
 LABELS = ["red", "dark blue", "a,b", "c;d", 'the "e"', "é|ü", "two\nlines", "None"]

@@ -12,9 +12,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fewdim.errors import InputError
+from fewdim.schema.columns import UNSEEN, Column
+from fewdim.schema.rows import MAX_WARNINGS, RowReader
 from fewdim.tables.reader import read_cells
-from fewdim.tables.rows import MAX_WARNINGS, RowReader
-from fewdim.tables.schema import UNSEEN, Column
 from tests.tables.helpers import read
 
 NAN = np.nan
@@ -157,7 +157,7 @@ def test_a_column_survives_json():
 
 def test_reading_rows_loads_no_heavy_library():
     code = (
-        "import sys, fewdim.tables.options, fewdim.tables.rows;"
+        "import sys, fewdim.tables.options, fewdim.schema.rows;"
         "print({'pandas', 'pyarrow'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fewdim.errors import InputError
-from fewdim.tables.schema import Column
+from fewdim.schema.columns import Column
 from fewdim.tables.table import Table, read_batches, read_page
 from fewdim.tables.writer import write_batches
 from tests.tables.helpers import cells, lines, read

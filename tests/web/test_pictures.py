@@ -57,7 +57,7 @@ def test_only_a_sweep_has_a_plot_of_its_own(server, parts_dataset, size_model):
 def test_a_model_downloads_as_onnx(server, size_model):
     pytest.importorskip("onnx")
     import fewdim
-    from fewdim.onnx_export import export_onnx
+    from fewdim.export import export_onnx
 
     reply = server.http.get(f"/models/{size_model}/file", params={"format": "onnx"})
     assert reply.headers["content-disposition"].endswith('.onnx"')

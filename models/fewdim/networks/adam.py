@@ -10,9 +10,9 @@ from itertools import pairwise
 import numpy as np
 
 from fewdim.arrays import Floats
-from fewdim.inference.operations import Activation, Affine, Embedding, Operation, Scale
 from fewdim.networks.base import Examples, Trained, has_settled, single
 from fewdim.networks.kernels import adam
+from fewdim.runtime.operations import Activation, Affine, Embedding, Operation, Scale
 from fewdim.spec import BPNN
 
 PIECES = 48

@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from fewdim.arrays import Floats, Ints, Plain
-from fewdim.inference.operations import Activation, Operation, Scale, in_blocks, run
+from fewdim.runtime.operations import Activation, Operation, Scale, in_blocks, run
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fewdim.arrays import Floats, Ints
-from fewdim.inference.operations import Activation, Affine, Operation, run
 from fewdim.networks.base import Examples, Trained, has_settled, standardiser, to_probabilities
+from fewdim.runtime.operations import Activation, Affine, Operation, run
 from fewdim.spec import BPNN
 
 BLOCK = 4096

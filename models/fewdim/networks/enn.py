@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import expit
 
 from fewdim.arrays import Flags, Floats, Plain
-from fewdim.inference.operations import Activation, Affine, Operation
 from fewdim.networks import ridge
 from fewdim.networks.base import Examples, Trained, has_settled, sharpness, single, standardiser
 from fewdim.networks.kernels import enn
+from fewdim.runtime.operations import Activation, Affine, Operation
 from fewdim.spec import ENN
 
 # Every child is judged on every row, and a network this small learns no more from further rows.

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.cluster.vq import kmeans2, vq
 
 from fewdim.arrays import Floats, Ints
-from fewdim.inference.operations import Mixture, softmax
 from fewdim.networks.kernels.rbf import compete
+from fewdim.runtime.operations import Mixture, softmax
 from fewdim.spec import RBF
 
 # More rows than this barely move a centre.

@@ -5,9 +5,9 @@ import warnings
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from fewdim.inference.operations import Activation, Affine, Operation
 from fewdim.networks import ridge
 from fewdim.networks.base import Examples, Trained
+from fewdim.runtime.operations import Activation, Affine, Operation
 from fewdim.spec import Linear
 
 MAX_ITERATIONS = 300

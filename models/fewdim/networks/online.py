@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewdim.inference.operations import Activation, Affine, Operation, Scale
 from fewdim.networks.base import Examples, Trained, has_settled, single
 from fewdim.networks.kernels.online import learn
+from fewdim.runtime.operations import Activation, Affine, Operation, Scale
 from fewdim.spec import BPNN
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from fewdim.arrays import Floats
-from fewdim.inference.operations import Mixture, Scale
 from fewdim.networks import fields, ridge
 from fewdim.networks.base import Examples, Trained, has_settled, to_probabilities
 from fewdim.networks.kernels.rbf import learn_experts
+from fewdim.runtime.operations import Mixture, Scale
 from fewdim.spec import RBF
 from fewdim.spec.networks import Shape
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fewdim.errors import FitError
-from fewdim.inference.operations import run
 from fewdim.networks import adam, bayesian, enn, linear, online, rbf
 from fewdim.networks.base import Examples, Trained, standardiser
+from fewdim.runtime.operations import run
 from fewdim.spec import BPNN, Network
 
 # By network type, or for back-propagation by solver.

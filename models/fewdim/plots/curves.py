@@ -13,9 +13,9 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from fewdim.arrays import Plain
-from fewdim.inference.predictor import Predictor
 from fewdim.plots import style
 from fewdim.plots.style import COLOURS, MARKERS, MUTED, label
+from fewdim.runtime.predictor import Predictor
 
 METRICS = {"rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 MAX_SERIES = 15

@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fewdim.arrays import Floats
-from fewdim.inference.predictor import Predictor
 from fewdim.plots import style
 from fewdim.plots.reducer import component_name
 from fewdim.plots.rows import encoded_names
 from fewdim.plots.style import BLUE, FAINT, INK, RED, label
+from fewdim.runtime.predictor import Predictor
 
 MAX_NODES = 30  # in a layer
 

@@ -8,15 +8,15 @@ from matplotlib.figure import Figure
 from scipy.ndimage import zoom
 
 from fewdim.arrays import Floats, Ints
-from fewdim.inference.blocks import Classes
-from fewdim.inference.operations import Affine, in_blocks, run
-from fewdim.inference.predictor import Predictor
 from fewdim.networks.base import standardiser
 from fewdim.plots import style
 from fewdim.plots.reducer import component_name
 from fewdim.plots.rows import encoded_rows
 from fewdim.plots.style import BLUE, COLOURS, FAINT, MARKERS, label, part_of, sentence
 from fewdim.reducers.pca import principal_axes
+from fewdim.runtime.classes import Classes
+from fewdim.runtime.operations import Affine, in_blocks, run
+from fewdim.runtime.predictor import Predictor
 from fewdim.tables.table import Table
 
 MAX_ROWS = 1500

@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fewdim.arrays import Floats
-from fewdim.inference.operations import run
-from fewdim.inference.predictor import Predictor
 from fewdim.plots import style
 from fewdim.plots.rows import encoded_names, encoded_rows
 from fewdim.plots.style import AMBER, BLUE, FAINT, INK, label, part_of, sentence
+from fewdim.runtime.operations import run
+from fewdim.runtime.predictor import Predictor
 from fewdim.tables.table import Table
 
 MAX_BARS = 100

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from fewdim.arrays import Plain
 from fewdim.errors import InputError
-from fewdim.inference.predictor import Predictor
 from fewdim.plots import curves, network, plane, reducer, scores
 from fewdim.plots.kinds import KINDS, SWEEP_TITLE, available
 from fewdim.plots.style import picture
+from fewdim.runtime.predictor import Predictor
 from fewdim.tables.table import Table
 
 # Each takes the figure and the predictor, and the table too if its kind needs one.

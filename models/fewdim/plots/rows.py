@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from fewdim.arrays import Floats, Ints
-from fewdim.inference.model import Model
-from fewdim.inference.predictor import Predictor
+from fewdim.runtime.model import Model
+from fewdim.runtime.predictor import Predictor
 from fewdim.tables.table import Table
 
 

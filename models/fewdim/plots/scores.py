@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import roc_curve
 
-from fewdim.assessment.importance import MAX_SHUFFLES
-from fewdim.inference.predictor import Predictor
+from fewdim.evaluation.importance import MAX_SHUFFLES
 from fewdim.plots import style
 from fewdim.plots.style import BLUE, COLOURS, FAINT, INK, MUTED, RED, label, part_of
+from fewdim.runtime.predictor import Predictor
 
 MAX_TARGETS = 9
 MAX_NAMED_CLASSES = 50

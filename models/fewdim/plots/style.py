@@ -19,7 +19,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from fewdim.errors import InputError
 from fewdim.plots.kinds import MEDIA_TYPES
-from fewdim.tables.cell import spell
+from fewdim.schema.cell import spell
 
 # Petroff's ten colours, which stay apart under every common colour blindness.
 COLOURS = [

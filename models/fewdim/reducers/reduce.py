@@ -8,10 +8,10 @@ from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
 from fewdim.arrays import Floats
-from fewdim.inference.operations import Affine
 from fewdim.reducers import apple
 from fewdim.reducers.apple import Separation
 from fewdim.reducers.pca import Axes, largest_signs
+from fewdim.runtime.operations import Affine
 from fewdim.spec import ICA, PCA
 
 

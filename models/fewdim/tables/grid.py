@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from fewdim.schema.columns import ColumnType
 from fewdim.tables.options import Limits, ReadOptions
-from fewdim.tables.schema import ColumnType
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fewdim.errors import InputError
-from fewdim.tables import numbers
+from fewdim.schema import numbers
+from fewdim.schema.cell import fold, kind_of, listed
+from fewdim.schema.names import loosely
 from fewdim.tables.axes import is_axis
-from fewdim.tables.cell import fold, kind_of, listed
 from fewdim.tables.grid import Request
-from fewdim.tables.names import loosely
 
 Row = Sequence[str]
 

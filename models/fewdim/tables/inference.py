@@ -10,15 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewdim.errors import InputError
-from fewdim.tables.arrays import TIMESTAMP, is_numeric, is_text, sample
-from fewdim.tables.cell import BLANKS, fold, kind_of, listed, with_markers
+from fewdim.schema.arrow import TIMESTAMP, is_numeric, is_text, sample
+from fewdim.schema.cell import BLANKS, fold, kind_of, listed, with_markers
+from fewdim.schema.columns import Column, ColumnType
+from fewdim.schema.names import locate, unique_names
 from fewdim.tables.grid import Grid
 from fewdim.tables.labels import type_labels
-from fewdim.tables.names import locate, unique_names
 from fewdim.tables.notation import Notation
 from fewdim.tables.options import ReadOptions
 from fewdim.tables.quantities import Typed, plain_whole_numbers, type_dates, type_numbers
-from fewdim.tables.schema import Column, ColumnType
 from fewdim.tables.sentinels import mark_sentinels
 from fewdim.tables.table import Table
 

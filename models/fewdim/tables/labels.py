@@ -8,8 +8,8 @@ from dataclasses import replace
 import pyarrow as pa
 
 from fewdim.errors import InputError, LimitError
-from fewdim.tables.cell import BLANKS, BOOLEANS, fold, listed, spell
-from fewdim.tables.schema import Column, Label
+from fewdim.schema.cell import BLANKS, BOOLEANS, fold, listed, spell
+from fewdim.schema.columns import Column, Label
 
 MAX_CATEGORIES = 100_000
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")

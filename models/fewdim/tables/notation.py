@@ -10,12 +10,12 @@ from typing import TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewdim.tables import dates, numbers
-from fewdim.tables.arrays import is_text, matches, sample
-from fewdim.tables.cell import Kind, kind_of
+from fewdim.schema import dates, numbers
+from fewdim.schema.arrow import is_text, matches, sample
+from fewdim.schema.cell import Kind, kind_of
+from fewdim.schema.columns import Column
 from fewdim.tables.grid import Grid
 from fewdim.tables.options import ReadOptions
-from fewdim.tables.schema import Column
 
 T = TypeVar("T")
 

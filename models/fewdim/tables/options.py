@@ -6,7 +6,7 @@ from typing import Literal, cast, get_args
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
 
 from fewdim.errors import LimitError
-from fewdim.tables.schema import ColumnType
+from fewdim.schema.columns import ColumnType
 
 Format = Literal["csv", "excel", "parquet", "arrow", "json", "arff"]
 

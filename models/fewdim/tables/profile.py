@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewdim.tables.schema import Column
+from fewdim.schema.columns import Column
 
 _COMMONEST = 5
 _MARKERS = 20

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fewdim.errors import InputError
-from fewdim.tables import dates, numbers
-from fewdim.tables.arrays import (
+from fewdim.schema import dates, numbers
+from fewdim.schema.arrow import (
     TIMESTAMP,
     distinct,
     matches,
@@ -19,9 +19,9 @@ from fewdim.tables.arrays import (
     to_numpy,
     try_cast,
 )
-from fewdim.tables.cell import MARKERS, fold, quote
+from fewdim.schema.cell import MARKERS, fold, quote
+from fewdim.schema.columns import Column
 from fewdim.tables.notation import Notation
-from fewdim.tables.schema import Column
 
 Typed = tuple[Column, pa.ChunkedArray]
 

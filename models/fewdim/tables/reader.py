@@ -9,17 +9,17 @@ from typing import Any
 import pyarrow as pa
 
 from fewdim.errors import InputError
+from fewdim.schema.cell import with_markers
+from fewdim.schema.columns import Cells, Column
+from fewdim.schema.names import lacking, locate, unique_names
+from fewdim.schema.rows import RowReader
+from fewdim.schema.time_column import TimeColumn
 from fewdim.tables import formats
-from fewdim.tables.cell import with_markers
-from fewdim.tables.clock import Clock
 from fewdim.tables.formats.columnar import from_frame
 from fewdim.tables.grid import Grid, Request
 from fewdim.tables.inference import type_grid
-from fewdim.tables.names import lacking, locate, unique_names
 from fewdim.tables.notation import Notation
 from fewdim.tables.options import Limits, ReadOptions
-from fewdim.tables.rows import RowReader
-from fewdim.tables.schema import Cells, Column
 from fewdim.tables.table import Table
 
 _NO_OPTIONS, _DEFAULT_LIMITS = ReadOptions(), Limits()
@@ -41,7 +41,7 @@ def read_cells(
     columns: Sequence[Column],
     options: ReadOptions = _NO_OPTIONS,
     limits: Limits = _DEFAULT_LIMITS,
-    clock: Clock | None = None,
+    clock: TimeColumn | None = None,
 ) -> Cells:
     """Read a file by a model's columns. Only its layout and notation are taken from the file."""
     wanted = [column.name for column in columns]

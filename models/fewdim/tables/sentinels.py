@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from fewdim.tables.arrays import is_numeric, read_array
-from fewdim.tables.cell import listed
-from fewdim.tables.schema import Column
+from fewdim.schema.arrow import is_numeric, read_array
+from fewdim.schema.cell import listed
+from fewdim.schema.columns import Column
 
 _CUSTOMARY = re.compile(r"-9|-?(99+(\.9+)?|999\.25|7777*7|8888*8|3276[78]|65535|.*e\+3[0-8])")
 _FEWEST_OTHERS = 4

@@ -18,13 +18,13 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from fewdim.errors import InputError
-from fewdim.tables.arrays import TIMESTAMP, is_numeric, is_text, read_array
-from fewdim.tables.cell import with_markers
-from fewdim.tables.clock import Clock
-from fewdim.tables.names import locate
+from fewdim.schema.arrow import TIMESTAMP, is_numeric, is_text, read_array
+from fewdim.schema.cell import with_markers
+from fewdim.schema.columns import Cells, Column
+from fewdim.schema.names import locate
+from fewdim.schema.rows import RowReader
+from fewdim.schema.time_column import TimeColumn
 from fewdim.tables.profile import profile
-from fewdim.tables.rows import RowReader
-from fewdim.tables.schema import Cells, Column
 
 FORMAT = 1
 _METADATA_KEY = b"fewdim"
@@ -49,7 +49,7 @@ class Table:
 
         return read_frame(frame)
 
-    def cells(self, columns: Sequence[Column], clock: Clock | None = None) -> Cells:
+    def cells(self, columns: Sequence[Column], clock: TimeColumn | None = None) -> Cells:
         """The cells of `columns`, which may be this table's or a model's, read by their rules."""
         places = locate([column.name for column in columns], self._names)
         rules = [self._merge(c, self.columns[p]) for c, p in zip(columns, places, strict=True)]

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fewdim.errors import InputError
-from fewdim.tables import numbers
-from fewdim.tables.arrays import is_text, read_array, to_numpy
-from fewdim.tables.cell import fold, kind_of, quote, spell
+from fewdim.schema import numbers
+from fewdim.schema.arrow import is_text, read_array, to_numpy
+from fewdim.schema.cell import fold, kind_of, quote, spell
+from fewdim.schema.columns import Column
 from fewdim.tables.grid import Grid, Request
-from fewdim.tables.schema import Column
 
 TOTAL = re.compile(
     r"((grand|sub|overall)[ -]?)?"

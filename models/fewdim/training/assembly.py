@@ -5,21 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
-from fewdim.arrays import Floats, Ints
-from fewdim.assessment.calibration import (
+from fewdim.arrays import Floats, Ints, is_finite_and_bounded
+from fewdim.calibration.imputation import fit_gaps
+from fewdim.calibration.intervals import (
     after_choosing,
     calibrate_classes,
     fit_intervals,
     floor_of,
     gain_of_averaging,
 )
-from fewdim.assessment.gaps import fit_gaps
-from fewdim.inference.blocks import Gaps, Intervals
-from fewdim.inference.ensemble import Ensemble, Member
-from fewdim.inference.model import Model
 from fewdim.networks.base import Examples
+from fewdim.runtime.ensemble import Ensemble, Member
+from fewdim.runtime.imputer import MissingVariance
+from fewdim.runtime.intervals import Intervals
+from fewdim.runtime.model import Model
 from fewdim.spec import FitSpec
-from fewdim.tables.encoding import is_tame
 from fewdim.training.search import Recipe, out_of_fold
 from fewdim.training.splits import Split
 from fewdim.training.targets import positive_class
@@ -70,7 +70,7 @@ class Assembly:
 
     def _intervals(
         self, rows: Ints, outputs: Floats, level: float, twin: "Assembly | None"
-    ) -> tuple[Intervals, Gaps | None]:
+    ) -> tuple[Intervals, MissingVariance | None]:
         """The test rows of `twin` show how much averaging gains."""
         problem, encoder = self.bench.problem, self.bench.encoder(self.index)
         floor = floor_of(problem.y[self.split.train])
@@ -79,7 +79,7 @@ class Assembly:
         gain = gain_of_averaging(intervals, twin.by_fold) if twin else np.ones(1)
         main, *others = (self.bench.pipelines[one].network for one in self.recipe)
         intervals.scores *= after_choosing(gain, len(rows)) if others or picks_epoch(main) else gain
-        if len(self.split.test) and is_tame(problem.features):
+        if len(self.split.test) and is_finite_and_bounded(problem.features):
             return intervals, None  # This model is only scored, and on whole rows.
         lean = Ensemble(self.members(folds=1))
         gaps = fit_gaps(lean, encoder, problem.features[rows], intervals, (outputs, actual))

@@ -9,7 +9,7 @@ import numpy as np
 
 from fewdim.arrays import Floats
 from fewdim.errors import InputError
-from fewdim.tables.schema import Column
+from fewdim.schema.columns import Column
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|rowid|uid)$|^id[\W_]|^unnamed|^index$)|[a-z](Id|ID)$")
 

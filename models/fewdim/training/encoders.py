@@ -7,9 +7,9 @@ import numpy as np
 from fewdim.arrays import Floats
 from fewdim.networks.base import standardiser
 from fewdim.reducers.pca import principal_axes
-from fewdim.tables.encoding import Encoder
-from fewdim.tables.imputation import Imputer
-from fewdim.tables.schema import Column
+from fewdim.runtime.encoder import Encoder
+from fewdim.runtime.imputer import Imputer
+from fewdim.schema.columns import Column
 
 SAMPLE_ROWS, SAMPLE_CELLS = 2000, 1_000_000
 MAX_COMPONENTS = 32

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from fewdim.arrays import Floats
-from fewdim.inference.operations import Operation, in_blocks, run
 from fewdim.networks.base import standardiser
 from fewdim.reducers.pca import Axes, principal_axes
 from fewdim.reducers.reduce import Reduction, reduce
+from fewdim.runtime.operations import Operation, in_blocks, run
+from fewdim.schema.columns import Column
 from fewdim.spec import ICA, PCA, Preprocess
-from fewdim.tables.schema import Column
 from fewdim.training.spectra import preprocess_step
 
 # One-hot columns are not standardised, which would blow up the rare ones. At this scale an even

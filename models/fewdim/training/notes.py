@@ -3,9 +3,9 @@
 from statistics import mean
 
 from fewdim.arrays import Plain
-from fewdim.assessment.confidence import MIN_CLUSTERS
-from fewdim.assessment.importance import dominant
-from fewdim.inference.model import Model
+from fewdim.evaluation.confidence import MIN_CLUSTERS
+from fewdim.evaluation.importance import dominant
+from fewdim.runtime.model import Model
 from fewdim.spec import FitSpec
 from fewdim.training.columns import listed
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fewdim.arrays import Plain
-from fewdim.inference.predictor import Predictor
+from fewdim.runtime.predictor import Predictor
 from fewdim.spec import FitSpec, SweepSpec
 from fewdim.tables.table import Table
 from fewdim.training.fit import FitPlan, TransformPlan

@@ -8,11 +8,12 @@ import numpy as np
 
 from fewdim.arrays import Floats, Ints
 from fewdim.errors import InputError, LimitError
-from fewdim.inference.blocks import Classes
+from fewdim.runtime.classes import Classes
+from fewdim.runtime.encoder import Encoder
+from fewdim.runtime.lags import LagFeatures
+from fewdim.schema.columns import Column
+from fewdim.schema.time_column import TimeColumn
 from fewdim.spec import TableSpec
-from fewdim.tables.clock import Clock
-from fewdim.tables.encoding import Encoder, Window
-from fewdim.tables.schema import Column
 from fewdim.tables.table import Table
 from fewdim.training.columns import find, is_identifier, listed, match
 from fewdim.training.encoders import fit_encoder
@@ -27,14 +28,14 @@ MAX_CELLS = 250_000_000
 class Problem:
     inputs: list[Column]
     targets: list[Column]
-    window: Window
+    window: LagFeatures
     rows: Ints  # of the table: those with a target and enough history
     features: Floats
     y: Floats  # one-hot for classes
     weights: Floats
     classes: Classes | None
     notes: list[str]
-    clock: Clock | None = None
+    clock: TimeColumn | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -166,7 +167,7 @@ def _usable_inputs(table: Table, spec: TableSpec, notes: list[str]) -> tuple[lis
     return [candidates[place] for place in kept], values if whole else values[:, kept]
 
 
-def _window(spec: TableSpec, inputs: list[Column], columns: list[Column]) -> Window:
+def _window(spec: TableSpec, inputs: list[Column], columns: list[Column]) -> LagFeatures:
     lags: dict[str, set[int]] = defaultdict(set)
     for pattern, steps in spec.lags.items():
         matched = match([pattern], columns, "lags")
@@ -185,4 +186,4 @@ def _window(spec: TableSpec, inputs: list[Column], columns: list[Column]) -> Win
         for lag in sorted(lags.get(column.name, {0}))
     ]
     sources, steps_back = np.array(pairs).T
-    return Window(sources.copy(), steps_back.copy())
+    return LagFeatures(sources.copy(), steps_back.copy())

@@ -10,10 +10,10 @@ from importlib.metadata import version
 import numpy as np
 
 from fewdim.arrays import Floats, Plain
-from fewdim.assessment.drift import fit_reference
-from fewdim.inference.file import write_model
-from fewdim.inference.model import Model
+from fewdim.evaluation.drift import fit_reference
 from fewdim.reducers.reduce import Reduction
+from fewdim.runtime.model import Model
+from fewdim.runtime.model_file import write_model
 from fewdim.spec import FitSpec, NoReducer, Pipeline
 from fewdim.training.assembly import Assembly
 from fewdim.training.front import Front

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from fewdim.arrays import Floats, Ints, Plain
-from fewdim.assessment.confidence import confidence
-from fewdim.assessment.importance import importance
-from fewdim.assessment.metrics import Scored, by_threshold, by_time, score
-from fewdim.assessment.monitoring import fit_monitor
-from fewdim.inference.blocks import Monitor
-from fewdim.inference.model import Model
-from fewdim.inference.operations import Operation
+from fewdim.calibration.monitor import fit_monitor
+from fewdim.evaluation.confidence import confidence
+from fewdim.evaluation.importance import importance
+from fewdim.evaluation.metrics import Scored, by_threshold, by_time, score
+from fewdim.runtime.model import Model
+from fewdim.runtime.monitor import Monitor
+from fewdim.runtime.operations import Operation
 from fewdim.spec import FitSpec
 from fewdim.training.assembly import Assembly
 from fewdim.training.problem import Problem

@@ -7,9 +7,9 @@ from scipy.signal import savgol_coeffs
 
 from fewdim.arrays import Ints
 from fewdim.errors import InputError
-from fewdim.inference.operations import Baseline, Filter, RowScale, Treatment
+from fewdim.runtime.operations import Baseline, Filter, RowScale, Treatment
+from fewdim.schema.columns import Column
 from fewdim.spec import SNV, Detrend, SavitzkyGolay, Step
-from fewdim.tables.schema import Column
 from fewdim.training.columns import match
 from fewdim.training.problem import Problem
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import InputError
+from fewdim.schema.columns import Column
 from fewdim.spec import TableSpec, Validation
-from fewdim.tables.schema import Column
 from fewdim.tables.table import Table
 from fewdim.training import structure
 from fewdim.training.columns import find

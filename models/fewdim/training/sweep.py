@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 
 from fewdim.arrays import Floats, Plain
-from fewdim.assessment.calibration import floor_of
-from fewdim.assessment.metrics import Scored, score
+from fewdim.calibration.intervals import floor_of
 from fewdim.errors import InputError, LimitError
-from fewdim.inference.model import Model
+from fewdim.evaluation.metrics import Scored, score
+from fewdim.runtime.model import Model
 from fewdim.spec import FitSpec, NoReducer, Pipeline, SweepSpec, TableSpec
 from fewdim.tables.table import Table
 from fewdim.training.plan import Outcome, Plan, Stage

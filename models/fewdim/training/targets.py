@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from fewdim.arrays import Floats, Ints
+from fewdim.arrays import LARGEST, Floats, Ints
 from fewdim.errors import InputError
-from fewdim.inference.blocks import Classes
+from fewdim.runtime.classes import Classes
+from fewdim.schema.columns import Column, Label
 from fewdim.spec import FitSpec, TableSpec
-from fewdim.tables.encoding import LARGEST
-from fewdim.tables.schema import Column, Label
 from fewdim.training.columns import listed
 
 MAX_CLASSES = 500

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from fewdim.arrays import Floats
-from fewdim.tables.clock import Clock, time_steps
-from fewdim.tables.schema import Column
+from fewdim.schema.columns import Column
+from fewdim.schema.time_column import TimeColumn, time_steps
 from fewdim.tables.table import Table
 
 
@@ -22,13 +22,13 @@ def is_unsorted(times: Floats) -> bool:
     return bool((steps < 0).sum() > min(0.01 * len(steps), (steps > 0).sum()))
 
 
-def clock_of_order(dates: dict[Column, Floats], by: str | None) -> Clock | None:
+def clock_of_order(dates: dict[Column, Floats], by: str | None) -> TimeColumn | None:
     """For rows that are validated in order: `by` a column, or as in the file."""
     fitting = {c: at for c, at in dates.items() if (c.name == by if by else not is_unsorted(at))}
-    return Clock(_likeliest(fitting)) if fitting else None
+    return TimeColumn(_likeliest(fitting)) if fitting else None
 
 
-def clock_of_lags(dates: dict[Column, Floats], notes: list[str]) -> Clock | None:
+def clock_of_lags(dates: dict[Column, Floats], notes: list[str]) -> TimeColumn | None:
     if not dates:
         return None
     column = _likeliest(dates)
@@ -36,7 +36,7 @@ def clock_of_lags(dates: dict[Column, Floats], notes: list[str]) -> Clock | None
     # Nights and weekends off are usual, and so is a date that stays the same for some rows.
     shortest = max(0.0, np.quantile(steps, 0.05, method="higher"))
     longest = np.quantile(np.abs(steps[steps != 0]), 0.95, method="lower")
-    clock = Clock(column, np.array([shortest, longest]))
+    clock = TimeColumn(column, np.array([shortest, longest]))
     remedy = "Sort them, or if that column is not their time, put it under `ignore`."
     if breaks := len(clock.breaks(dates[column], remedy)):
         notes.append(

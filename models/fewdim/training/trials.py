@@ -11,11 +11,11 @@ import numpy as np
 
 from fewdim.arrays import Floats, Ints, Plain
 from fewdim.errors import FewdimError
-from fewdim.inference.operations import Activation, Operation, in_blocks, run
 from fewdim.networks.base import Examples
 from fewdim.networks.train import train_network
+from fewdim.runtime.encoder import Encoder
+from fewdim.runtime.operations import Activation, Operation, in_blocks, run
 from fewdim.spec import BPNN, RBF, Linear, Network, NoReducer, Pipeline, Preprocess
-from fewdim.tables.encoding import Encoder
 from fewdim.training.encoders import fit_encoder
 from fewdim.training.front import Front
 from fewdim.training.problem import Problem

@@ -11,10 +11,10 @@ import msgspec
 
 from fewdim.arrays import Plain
 from fewdim.errors import InputError, LimitError
-from fewdim.inference.predictor import Predictor
+from fewdim.runtime.predictor import Predictor
+from fewdim.schema.columns import Cells
+from fewdim.schema.rows import RowReader
 from fewdim.tables.options import Limits, ReadOptions
-from fewdim.tables.rows import RowReader
-from fewdim.tables.schema import Cells
 from fewdim_service.handlers.predictions import Question
 
 JSON = b"application/json"

@@ -8,8 +8,8 @@ from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 from starlette.types import Receive
 
+from fewdim.schema.columns import Label
 from fewdim.tables.options import ReadOptions
-from fewdim.tables.schema import Label
 from fewdim_service.api import codecs, examples
 from fewdim_service.api.bodies import RawHeaders, media_type, read_body
 from fewdim_service.api.common import Handlers, Ref, file_reply, new_router, table_body

@@ -20,9 +20,9 @@ from fewdim_service.cli.options import (
 from fewdim_service.cli.printing import show_json
 
 if TYPE_CHECKING:
-    from fewdim.inference.predictor import Predictor
-    from fewdim.tables.rows import RowReader
-    from fewdim.tables.schema import Cells
+    from fewdim.runtime.predictor import Predictor
+    from fewdim.schema.columns import Cells
+    from fewdim.schema.rows import RowReader
 
 commands = typer.Typer()
 
@@ -74,7 +74,7 @@ def evaluate(
 ) -> None:
     """Score a model on labelled rows, and look for drift."""
     if predictor := model_file(model):
-        from fewdim.assessment.evaluation import evaluate
+        from fewdim.evaluation.labelled import evaluate
 
         cells = _cells(file_of(data), predictor.labelled, read)
         scores = {"model": model, **evaluate(predictor, cells)}

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 
 from fewdim.errors import InputError
+from fewdim.schema.names import locate
 from fewdim.tables.answers import after_kept
-from fewdim.tables.names import locate
 from fewdim.tables.writer import write_batches
 from fewdim_service.cli.printing import remark, show_json, show_table
 from fewdim_service.client.answers import Answers

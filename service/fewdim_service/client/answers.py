@@ -7,9 +7,9 @@ from typing import Any, Self
 import pyarrow as pa
 from httpx import codes
 
+from fewdim.schema.columns import RowWarning
+from fewdim.schema.rows import MAX_WARNINGS
 from fewdim.tables.answers import answer_table
-from fewdim.tables.rows import MAX_WARNINGS
-from fewdim.tables.schema import RowWarning
 from fewdim_service.client.errors import ApiError
 
 Reply = dict[str, Any]

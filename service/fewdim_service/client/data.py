@@ -9,7 +9,7 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from fewdim.errors import InputError
-from fewdim.tables.arrays import from_series
+from fewdim.schema.arrow import from_series
 from fewdim.tables.options import ReadOptions
 from fewdim_service.handlers.shapes import Dataset
 

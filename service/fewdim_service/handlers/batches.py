@@ -7,9 +7,9 @@ import asyncio
 from dataclasses import dataclass, field
 
 from fewdim.arrays import Plain
-from fewdim.inference.operations import FEW_ROWS
-from fewdim.inference.predictor import Predictor
-from fewdim.tables.schema import Cells
+from fewdim.runtime.operations import FEW_ROWS
+from fewdim.runtime.predictor import Predictor
+from fewdim.schema.columns import Cells
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cachetools import LRUCache
 
 from fewdim.errors import ModelFileError
-from fewdim.inference.predictor import Predictor, load
+from fewdim.runtime.predictor import Predictor, load
 from fewdim_service.errors import MissingFileError
 from fewdim_service.store import models
 from fewdim_service.store.database import Database, Record

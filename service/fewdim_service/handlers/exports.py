@@ -23,6 +23,6 @@ class Exports:
 
 
 def _as_onnx(files: Files, version: Version) -> bytes:
-    from fewdim.onnx_export import export_onnx
+    from fewdim.export import export_onnx
 
     return export_onnx(load_version(files, version))

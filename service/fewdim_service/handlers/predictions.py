@@ -9,8 +9,8 @@ from cachetools import cached
 
 from fewdim.arrays import Plain
 from fewdim.errors import ModelFileError
-from fewdim.inference.predictor import Predictor
-from fewdim.tables.schema import Cells
+from fewdim.runtime.predictor import Predictor
+from fewdim.schema.columns import Cells
 from fewdim_service import telemetry
 from fewdim_service.handlers.batches import Batches
 from fewdim_service.handlers.cache import ModelCache, Version, load_version, predictor_cache

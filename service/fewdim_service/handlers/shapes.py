@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from fewdim.tables.schema import ColumnType
+from fewdim.schema.columns import ColumnType
 from fewdim_service.store.jobs import Kind, Status
 
 

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal
 
+from fewdim.schema.columns import Cells
+from fewdim.schema.rows import RowReader
 from fewdim.spec import FitSpec, SweepSpec
 from fewdim.tables.options import Limits, ReadOptions
-from fewdim.tables.rows import RowReader
-from fewdim.tables.schema import Cells
 from fewdim_service.handlers.cache import Version, load_version
 from fewdim_service.store.files import Files
 
@@ -54,14 +54,14 @@ def check_plan(files: Files, key: str, spec: FitSpec | SweepSpec) -> None:
 
 
 def check_scoring(files: Files, key: str, version: Version, keep: list[str]) -> None:
-    from fewdim.scoring import check_columns
+    from fewdim.tables.scoring import check_columns
 
     with files.reading(key) as path:
         check_columns(load_version(files, version), path, keep)
 
 
 def evaluate(files: Files, version: Version, rows: Rows) -> dict[str, Any]:
-    from fewdim.assessment.evaluation import evaluate
+    from fewdim.evaluation.labelled import evaluate
 
     predictor = load_version(files, version)
     return evaluate(predictor, rows(predictor.labelled))
@@ -71,7 +71,7 @@ def recalibrate(
     files: Files, version: Version, rows: Rows, key: str
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     """Stores the new model file; returns the result, its description and its metrics."""
-    from fewdim.assessment.recalibration import recalibrate
+    from fewdim.training.recalibration import recalibrate
 
     predictor = load_version(files, version)
     outcome = recalibrate(predictor, rows(predictor.labelled))
@@ -81,7 +81,7 @@ def recalibrate(
 
 
 def export_scores(files: Files, key: str, target: Path) -> None:
-    from fewdim.scoring import write_csv
+    from fewdim.tables.scoring import write_csv
 
     with files.reading(key) as path:
         write_csv(path, target)
@@ -90,7 +90,7 @@ def export_scores(files: Files, key: str, target: Path) -> None:
 def export_cells(
     cells: list[dict[str, Any]], target: Path, format: Literal["csv", "parquet"]
 ) -> None:
-    from fewdim.scoring import write_records
+    from fewdim.tables.scoring import write_records
 
     write_records(
         [{k: v for k, v in cell.items() if k != "spec"} for cell in cells], target, format

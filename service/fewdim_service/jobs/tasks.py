@@ -72,7 +72,7 @@ def run(files: Files, job: Order, task: dict[str, Any]) -> str:
 
 def score(settings: Settings, files: Files, job: Order) -> Finished:
     from fewdim import load
-    from fewdim.scoring import score_file
+    from fewdim.tables.scoring import score_file
 
     predictor = load(files.read(job.model_file))
     key = new_key(job.scratch)

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 
-from fewdim.tables.schema import ColumnType
+from fewdim.schema.columns import ColumnType
 from fewdim_service.api.common import Handlers
 from fewdim_service.errors import ConflictError, NotFoundError
 from fewdim_service.handlers.example import add_example

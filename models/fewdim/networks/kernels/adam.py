@@ -10,7 +10,7 @@ import numpy as np
 
 from fewdim.arrays import Floats, Ints
 from fewdim.compiled import HALF, ONE, TWO, ZERO, exp, f32, kernel, log, sigmoid
-from fewdim.inference.operations import CLIP
+from fewdim.runtime.operations import CLIP
 
 ACTIVATIONS = ("relu", "silu", "tanh", "sigmoid")
 RELU, SILU, TANH, SIGMOID = range(4)

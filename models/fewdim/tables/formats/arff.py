@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 
 from fewdim.errors import InputError
-from fewdim.tables.cell import quote
+from fewdim.schema.cell import quote
+from fewdim.schema.columns import ColumnType
 from fewdim.tables.formats.body import Body, to_columns
 from fewdim.tables.formats.dialect import lines_of, read_rows
 from fewdim.tables.grid import Grid, Request
-from fewdim.tables.schema import ColumnType
 
 _DATA = re.compile(rb"^[ \t]*@data\b[^\r\n]*", re.IGNORECASE | re.MULTILINE)
 _ATTRIBUTE = re.compile(

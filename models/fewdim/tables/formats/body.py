@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from fewdim.errors import InputError, LimitError
-from fewdim.tables.cell import fold, kind_of, quote
+from fewdim.schema.cell import fold, kind_of, quote
 from fewdim.tables.formats.dialect import lines_of, read_rows
 from fewdim.tables.options import Limits
 from fewdim.tables.trimming import TOTAL

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fewdim.tables.arrays import from_series, is_numeric, is_text, simplify
+from fewdim.schema.arrow import from_series, is_numeric, is_text, simplify
 from fewdim.tables.formats.packing import UNPACKED, damage_named
 from fewdim.tables.grid import Grid, Request
 from fewdim.tables.options import Limits

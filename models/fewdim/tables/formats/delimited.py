@@ -3,8 +3,8 @@
 import re
 
 from fewdim.errors import InputError
-from fewdim.tables import numbers
-from fewdim.tables.cell import kind_of, listed
+from fewdim.schema import numbers
+from fewdim.schema.cell import kind_of, listed
 from fewdim.tables.formats.body import Body
 from fewdim.tables.formats.dialect import NO_SEPARATOR, Head, read_head
 from fewdim.tables.grid import Grid, Request

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from fewdim.tables.cell import kind_of
+from fewdim.schema.cell import kind_of
 
 # For a table of one column: a character that no text holds.
 NO_SEPARATOR = "\x1f"

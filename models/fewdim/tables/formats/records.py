@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from fewdim.errors import InputError, LimitError
-from fewdim.tables.arrays import from_values
-from fewdim.tables.cell import quote, spell
+from fewdim.schema.arrow import from_values
+from fewdim.schema.cell import quote, spell
+from fewdim.schema.names import flatten
 from fewdim.tables.formats.columnar import mark_quoted
 from fewdim.tables.formats.packing import CHUNK
 from fewdim.tables.grid import Grid, Request
 from fewdim.tables.header import find_header
-from fewdim.tables.names import flatten
 from fewdim.tables.options import Limits
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)

@@ -13,8 +13,8 @@ from python_calamine import (
 )
 
 from fewdim.errors import InputError, LimitError
-from fewdim.tables.arrays import from_values
-from fewdim.tables.cell import listed, spell
+from fewdim.schema.arrow import from_values
+from fewdim.schema.cell import listed, spell
 from fewdim.tables.formats.packing import CHUNK, damage_named
 from fewdim.tables.grid import Grid, Request
 from fewdim.tables.header import find_header

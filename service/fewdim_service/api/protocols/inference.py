@@ -9,9 +9,9 @@ import numpy as np
 
 from fewdim.arrays import Plain
 from fewdim.errors import InputError
-from fewdim.inference.predictor import Predictor
+from fewdim.runtime.predictor import Predictor
+from fewdim.schema.columns import Cells
 from fewdim.tables.options import Limits
-from fewdim.tables.schema import Cells
 from fewdim_service.api import codecs
 from fewdim_service.api.protocols import tensors
 from fewdim_service.handlers.predictions import Question

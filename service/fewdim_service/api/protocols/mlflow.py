@@ -10,8 +10,8 @@ from starlette.types import Receive
 
 from fewdim.arrays import Plain
 from fewdim.errors import InputError
-from fewdim.inference.predictor import Predictor
-from fewdim.tables.rows import RowReader
+from fewdim.runtime.predictor import Predictor
+from fewdim.schema.rows import RowReader
 from fewdim_service.api import codecs
 from fewdim_service.api.bodies import RawHeaders, media_type
 from fewdim_service.api.common import Handlers, Ref

@@ -9,7 +9,7 @@ from starlette.types import Receive
 
 import fewdim
 from fewdim.errors import InputError
-from fewdim.inference.predictor import Predictor
+from fewdim.runtime.predictor import Predictor
 from fewdim_service.api import codecs
 from fewdim_service.api.bodies import RawHeaders
 from fewdim_service.api.common import Handlers, file_reply

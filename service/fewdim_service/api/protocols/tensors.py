@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewdim.errors import InputError
-from fewdim.tables.schema import Label
+from fewdim.schema.columns import Label
 
 _DTYPES: dict[str, np.dtype[Any]] = {
     "BOOL": np.dtype(bool),

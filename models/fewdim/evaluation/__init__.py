@@ -1,0 +1,1 @@
+"""Measures a fitted model: scores, their uncertainty, importance and drift."""

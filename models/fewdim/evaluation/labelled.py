@@ -1,0 +1,55 @@
+"""Scores a fitted model on new labelled rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fewdim.arrays import LARGEST, Ints, Plain
+from fewdim.errors import InputError
+from fewdim.evaluation.confidence import confidence
+from fewdim.evaluation.drift import drift
+from fewdim.evaluation.metrics import Scored, by_threshold, by_time, score
+from fewdim.runtime.predictor import Predictor
+from fewdim.schema.columns import Cells, RowWarning
+
+
+def evaluate(predictor: Predictor, cells: Cells) -> Plain:
+    """`cells` are read by `predictor.labelled`. The rows are taken to be in time order."""
+    model = predictor.model
+    scored, rows = score_rows(predictor, cells)
+    assert model.reference
+    return {
+        **score(model, scored),
+        "skipped_rows": len(cells.values) - len(rows),
+        "confidence": confidence(scored, np.arange(len(rows)) * 200 // len(rows)),
+        **by_threshold(model, scored),
+        "blocks": by_time(model, scored, rows),
+        "drift": drift(model.reference, cells.values[:, : len(model.inputs)], model.inputs),
+        "warnings": time_warnings(predictor, cells),
+    }
+
+
+def time_warnings(predictor: Predictor, cells: Cells) -> list[RowWarning]:
+    clock = predictor.model.clock
+    return [each for each in cells.warnings if clock and each["column"] == clock.column.name]
+
+
+def score_rows(predictor: Predictor, cells: Cells) -> tuple[Scored, Ints]:
+    """The answers for the rows that have a label and enough history, and those rows' numbers."""
+    model = predictor.model
+    if not model.members:
+        raise InputError("This model was fitted with no target, so it has nothing to score.")
+    values, labels = np.hsplit(cells.values, [len(model.inputs)])
+    known = ~np.isnan(labels[predictor.history :]).any(axis=1)
+    if not known.any():
+        names = ", ".join(repr(target.name) for target in model.targets)
+        after = f" after the first {predictor.history}" if predictor.history else ""
+        raise InputError(f"No row{after} has a value for {names}. Send labelled rows.")
+    rows = np.flatnonzero(known) + predictor.history
+    features, actual = model.window(values)[known], labels[rows].clip(-LARGEST, LARGEST)
+    if model.classes:
+        index = model.classes.index(actual[:, 0])
+        actual = np.eye(max(index.max() + 1, len(model.classes.labels)))[index]
+    encoded = model.encoder(features)
+    scored = Scored.by(model, features, encoded, actual)
+    return replace(scored, unusual=model.unusual(features, encoded)), rows

@@ -1,0 +1,38 @@
+"""The one form in which fewdim tells a user something about a table or a fit."""
+
+from collections.abc import Iterable
+
+from typing_extensions import TypedDict
+
+# A finding about more rows or columns names the first of them. Its message gives the count.
+MAX_NAMED = 1000
+
+
+class Finding(TypedDict):
+    """Something that was guessed, changed or noticed.
+
+    Programs match on `code`, since the wording of `message` may change. `rows` count the data
+    set's rows from 0.
+    """
+
+    code: str
+    message: str
+    rows: list[int]
+    columns: list[str]
+
+
+def finding(
+    code: str, message: str, *, rows: Iterable[int] = (), columns: Iterable[str] = ()
+) -> Finding:
+    named_rows = [int(row) for row in list(rows)[:MAX_NAMED]]
+    return Finding(code=code, message=message, rows=named_rows, columns=list(columns)[:MAX_NAMED])
+
+
+def messages(findings: Iterable[Finding]) -> list[str]:
+    """What a reply carries as `notes`."""
+    return [each["message"] for each in findings]
+
+
+def from_notes(notes: Iterable[str]) -> list[Finding]:
+    """Data of format 1 stored messages alone."""
+    return [finding("note", note) for note in notes]

@@ -1,0 +1,371 @@
+"""The type of every result: predictions, scores, descriptions and what jobs return.
+
+They are typed dictionaries, so a result is the same JSON in the library, over HTTP and in the
+client. Where the fields depend on the kind of model, `task` says which they are.
+"""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from fewdim.findings import Finding
+from fewdim.schema.columns import ColumnType, Label, RowWarning
+
+Task = Literal["classification", "regression", "transform"]
+# A request or a part of one, as `fewdim.spec` defines it.
+SpecJson = dict[str, Any]
+# The low and the high end.
+Range = list[float]
+
+
+# Predictions. A row that lacks the history which lags need has None in each list.
+
+
+class ClassPrediction(TypedDict):
+    task: Literal["classification"]
+    predictions: list[Label | None]
+    classes: list[Label]
+    probabilities: list[list[float] | None]
+    unusual: list[bool | None]
+    warnings: list[RowWarning]
+
+
+class RegressionPrediction(TypedDict):
+    """With several `targets`, each row has a list with an entry for each."""
+
+    task: Literal["regression"]
+    predictions: list[float | list[float] | None]
+    targets: NotRequired[list[str]]
+    intervals: list[Range | list[Range] | None]
+    unusual: list[bool | None]
+    warnings: list[RowWarning]
+
+
+class Transformed(TypedDict):
+    task: Literal["transform"]
+    components: list[list[float] | None]
+    warnings: list[RowWarning]
+
+
+Prediction = ClassPrediction | RegressionPrediction
+
+
+# Scores. One that is undefined on the rows at hand is None.
+
+
+class Retrieval(TypedDict):
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class ThresholdScores(Retrieval):
+    threshold: float
+
+
+ScoresOfClass = TypedDict(
+    "ScoresOfClass",
+    {
+        "class": Label,
+        "support": int,
+        "precision": float | None,
+        "recall": float | None,
+        "f1": float | None,
+        "roc_auc": float | None,
+    },
+)
+
+
+class Confidence(TypedDict, total=False):
+    """The 95% range of each headline score."""
+
+    accuracy: Range | None
+    log_loss: Range | None
+    rmse: Range | None
+    mae: Range | None
+    r2: Range | None
+
+
+class _AnyScores(TypedDict):
+    rows: int
+    unusual_rate: NotRequired[float]
+    confidence: NotRequired[Confidence]
+    # Of a baseline: what gave its answers.
+    method: NotRequired[str]
+
+
+class ClassScores(_AnyScores):
+    task: Literal["classification"]
+    accuracy: float
+    balanced_accuracy: float | None
+    f1: float | None
+    log_loss: float
+    brier: float
+    roc_auc: float | None
+    per_class: list[ScoresOfClass]
+    classes: list[Label]
+    confusion_matrix: list[list[int]]
+    positive: NotRequired[Label]
+    thresholds: NotRequired[list[ThresholdScores]]
+
+
+class ScoresOfTarget(TypedDict):
+    mse: float
+    rmse: float
+    mae: float
+    r2: float | None
+    bias: float
+    coverage: NotRequired[float]
+    interval_width: NotRequired[float]
+
+
+class RegressionScores(_AnyScores, ScoresOfTarget):
+    task: Literal["regression"]
+    per_target: dict[str, ScoresOfTarget]
+
+
+Scores = ClassScores | RegressionScores
+
+
+class BlockScores(TypedDict):
+    """The headline scores of some consecutive rows."""
+
+    first_row: int
+    last_row: int
+    rows: int
+    accuracy: NotRequired[float]
+    log_loss: NotRequired[float]
+    rmse: NotRequired[float]
+    mae: NotRequired[float]
+    bias: NotRequired[float]
+    coverage: NotRequired[float]
+    unusual_rate: NotRequired[float]
+
+
+class ColumnDrift(TypedDict):
+    column: str
+    psi: float
+    drifted: bool
+    missing: float
+    missing_in_training: float
+
+
+class EvaluationDetails(TypedDict):
+    skipped_rows: int
+    blocks: list[BlockScores]
+    drift: list[ColumnDrift]
+    warnings: list[RowWarning]
+
+
+class ClassEvaluation(ClassScores, EvaluationDetails):
+    pass
+
+
+class RegressionEvaluation(RegressionScores, EvaluationDetails):
+    pass
+
+
+Evaluation = ClassEvaluation | RegressionEvaluation
+
+
+class Recalibration(TypedDict):
+    rows: int
+    ignored_rows: list[int]
+    offset: list[float]
+    widening: list[float]
+    before: Scores
+    after: Scores
+    warnings: list[RowWarning]
+
+
+# What a fit reports.
+
+
+class ValidationUsed(TypedDict):
+    type: str
+    test_size: NotRequired[float]
+    folds: NotRequired[int]
+    column: NotRequired[str]
+    block: int
+
+
+class ValidationReport(ValidationUsed):
+    train_rows: int
+    test_rows: int
+    test_groups: int
+    served_rows: int
+
+
+class ColumnImportance(TypedDict):
+    column: str
+    importance: float
+    share: float
+
+
+class LeaderboardEntry(TypedDict):
+    name: str
+    error: float
+    folds: int
+    weight: float
+    parameters: int
+    preprocess: list[SpecJson]
+    reducer: SpecJson
+    network: SpecJson
+    target_transform: str
+
+
+class FitResult(TypedDict):
+    """A fit that searched has a leaderboard, which fills while the job runs."""
+
+    leaderboard: NotRequired[list[LeaderboardEntry]]
+
+
+class Metrics(FitResult):
+    """A model with no target has only the required fields."""
+
+    converged: bool
+    fit_seconds: float
+    explained_variance: list[float] | None
+    validation: NotRequired[ValidationReport]
+    test: NotRequired[Scores]
+    train: NotRequired[Scores]
+    baseline: NotRequired[Scores]
+    importance: NotRequired[list[ColumnImportance]]
+    blocks: NotRequired[list[BlockScores]]
+    history: NotRequired[dict[str, list[float]]]
+    parameters: NotRequired[int]
+    recalibration: NotRequired[Recalibration]
+
+
+class InputDescription(TypedDict):
+    name: str
+    type: ColumnType
+    example: Label | None
+    categories: NotRequired[list[Label]]
+
+
+Link = TypedDict("Link", {"from": int, "to": int, "weight": float})
+
+
+class Topology(TypedDict):
+    """An evolved network. Nodes are numbered: inputs, then hidden nodes, then outputs."""
+
+    inputs: int
+    hidden: int
+    outputs: int
+    links: list[Link]
+
+
+class NetworkDetails(TypedDict, total=False):
+    """What training settled, as far as it applies to the network."""
+
+    ridge: float
+    units: int
+    best_epoch: int
+    topology: Topology
+
+
+class NetworkDescription(NetworkDetails):
+    type: str
+    members: int
+
+
+class ReducerDescription(TypedDict):
+    """Each matrix maps a column's name to one figure for each component."""
+
+    type: str
+    components: NotRequired[int]
+    explained_variance: NotRequired[list[float]]
+    converged: NotRequired[bool]
+    iterations: NotRequired[int]
+    exponents: NotRequired[list[float]]
+    kinds: NotRequired[list[str]]
+    loadings: NotRequired[dict[str, list[float]]]
+    mixing: NotRequired[dict[str, list[float]]]
+    unmixing: NotRequired[dict[str, list[float]]]
+
+
+class Description(TypedDict):
+    task: Task
+    spec: SpecJson
+    inputs: list[InputDescription]
+    targets: list[str]
+    history: int
+    rows: int
+    seed: int
+    pipeline: NotRequired[str]
+    network: NotRequired[NetworkDescription]
+    classes: NotRequired[list[Label]]
+    positive: NotRequired[Label | None]
+    threshold: NotRequired[float | None]
+    reducer: ReducerDescription
+    versions: dict[str, str]
+    notes: list[str]
+    findings: list[Finding]
+
+
+# What the other jobs return.
+
+
+class SweepCell(TypedDict):
+    """A cell that could not be scored has an `error` and no figures."""
+
+    name: str
+    reducer: str
+    components: int | float
+    network: str
+    mean: float | None
+    deviation: float | None
+    fit_seconds: float | None
+    parameters: int | None
+    error: str | None
+    spec: SpecJson
+
+
+class SweepResult(TypedDict):
+    metric: str
+    repeats: int
+    validation: ValidationUsed
+    best: SweepCell | None
+    fewest: SweepCell | None
+    cells: list[SweepCell]
+    notes: list[str]
+    findings: list[Finding]
+
+
+class ScoringResult(TypedDict):
+    rows: int
+    unusual: int
+    columns: list[str]
+    warnings: list[RowWarning]
+
+
+# What an upload reports.
+
+
+class ValueCount(TypedDict):
+    value: Label
+    count: int
+
+
+class ColumnProfile(TypedDict):
+    """A number or a date has its range; any other column has its commonest values."""
+
+    name: str
+    type: ColumnType
+    missing: int
+    markers: NotRequired[list[str | float]]
+    min: NotRequired[int | float | str]
+    max: NotRequired[int | float | str]
+    mean: NotRequired[float | None]
+    distinct: NotRequired[int]
+    commonest: NotRequired[list[ValueCount]]
+
+
+class TableDescription(TypedDict):
+    rows: int
+    columns: list[ColumnProfile]
+    notes: list[str]
+    findings: list[Finding]
+    # The read options that give this reading, whether they were set or found.
+    read: dict[str, Any]

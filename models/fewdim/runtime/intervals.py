@@ -1,0 +1,53 @@
+"""The range that a regression's true value is expected in."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewdim.arrays import Floats
+from fewdim.errors import InputError
+
+
+def beyond_largest(count: int, level: float) -> float:
+    """A quantile as a multiple of the largest of so many residuals, if the tail is exponential."""
+    return math.log(1 - level) / -math.log(count + 1)
+
+
+@dataclass(eq=False)
+class Intervals:
+    """Conformal intervals whose width follows the prediction. The last axis is the target."""
+
+    level: float
+    knots: Floats  # predictions, ascending
+    spreads: Floats  # the typical size of a residual at each knot
+    scores: Floats  # held-out residuals over their spreads, ascending
+    floor: Floats  # 0 for an amount, else -inf
+    offset: Floats  # what recalibration adds to every prediction
+
+    def spread(self, predictions: Floats, added: Floats | None = None) -> Floats:
+        """`added` is what the rows' gaps add to its square."""
+        spread = np.empty_like(predictions)
+        for k in range(predictions.shape[1]):
+            spread[:, k] = np.interp(predictions[:, k], self.knots[:, k], self.spreads[:, k])
+        return spread if added is None else np.sqrt(spread**2 + added)
+
+    def quantile(self, level: float) -> Floats:
+        if not 0 < level < 1:
+            raise InputError(f"The level must lie between 0 and 1, such as 0.9, not {level}.")
+        count = len(self.scores)
+        rank = math.ceil((count + 1) * level - 1e-9)
+        if rank <= count:
+            return np.asarray(self.scores[max(rank, 1) - 1])
+        return np.asarray(self.scores[-1] * beyond_largest(count, level))
+
+    def __call__(
+        self, predictions: Floats, level: float | None = None, added: Floats | None = None
+    ) -> Floats:
+        """(rows, targets, 2): the low and high ends."""
+        reach = self.quantile(self.level if level is None else level)
+        half = self.spread(predictions, added) * reach
+        ends = np.empty((*predictions.shape, 2))
+        np.maximum(predictions - half, self.floor, out=ends[..., 0])
+        np.add(predictions, half, out=ends[..., 1])
+        return ends

@@ -1,0 +1,71 @@
+"""The one shape of every fitted model."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from fewdim.arrays import Flags, Floats, is_finite_and_bounded
+from fewdim.runtime.classes import Classes
+from fewdim.runtime.encoder import Encoder
+from fewdim.runtime.ensemble import Ensemble, Member
+from fewdim.runtime.imputer import MissingVariance
+from fewdim.runtime.intervals import Intervals
+from fewdim.runtime.lags import LagFeatures
+from fewdim.runtime.monitor import Monitor
+from fewdim.runtime.operations import Operation
+from fewdim.schema.columns import Column
+from fewdim.schema.time_column import TimeColumn
+
+
+@dataclass(eq=False)
+class DriftReference:
+    """How the training rows were spread over bins, column by column, for measuring drift."""
+
+    edges: Floats  # (edges, inputs)
+    shares: Floats  # (bins, inputs)
+    rows: int
+
+
+@dataclass(eq=False)
+class Model:
+    inputs: list[Column]
+    targets: list[Column]
+    window: LagFeatures
+    encoder: Encoder
+    # No members: the model only transforms.
+    members: list[Member] = field(default_factory=list)
+    # From the encoded row to the main pipeline's components.
+    reducer: list[Operation] = field(default_factory=list)
+    classes: Classes | None = None
+    intervals: Intervals | None = None
+    gaps: MissingVariance | None = None
+    monitor: Monitor | None = None
+    reference: DriftReference | None = None
+    # Of ordered rows, the date column that they were in order of.
+    clock: TimeColumn | None = None
+    # For plots, some test rows' `actual` targets, `outputs` and perhaps `intervals`.
+    tested: dict[str, Floats] = field(default_factory=dict)
+    # JSON, which serving never needs to parse.
+    description: str = "{}"
+    metrics: str = "{}"
+
+    @cached_property
+    def ensemble(self) -> Ensemble:
+        return Ensemble(self.members)
+
+    def outputs(self, encoded: Floats) -> Floats:
+        """Calibrated probabilities, or predictions in the targets' units."""
+        raw = self.ensemble(encoded)
+        if self.classes:
+            return self.classes.calibrate(raw)
+        if self.intervals:
+            return np.maximum(raw + self.intervals.offset, self.intervals.floor)
+        return raw
+
+    def unusual(self, features: Floats, encoded: Floats) -> Flags:
+        assert self.monitor
+        flags = self.monitor(encoded)
+        if not is_finite_and_bounded(features):
+            flags |= np.isnan(features).mean(axis=1) > self.monitor.most_missing
+        return flags

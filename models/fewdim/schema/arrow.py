@@ -1,0 +1,171 @@
+"""The rule for one cell, applied to whole Arrow columns.
+
+Arrow converts the plainly written cells itself; the rule sees each other distinct value once.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fewdim.errors import InputError
+from fewdim.schema.cell import bad_cell, cell_reader, spell
+from fewdim.schema.columns import Column
+from fewdim.schema.names import locate
+from fewdim.schema.numbers import TWO_WAYS
+
+TIMESTAMP = pa.timestamp("us")
+_NUMBER_IDS = (pa.float64().id, pa.int64().id)
+_CAST_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError)
+
+
+def is_numeric(array: pa.ChunkedArray) -> bool:
+    return array.type.id in _NUMBER_IDS
+
+
+def is_text(array: pa.ChunkedArray) -> bool:
+    return bool(array.type == pa.string())
+
+
+def from_values(values: Sequence[Any]) -> pa.ChunkedArray:
+    """A column of Python objects: in their own type if they share one, else as text."""
+    kinds = set(map(type, values)) - {type(None)}
+    try:
+        if kinds in ({str}, {bool}, {int}, {float}, {int, float}):
+            with suppress(pa.ArrowInvalid, OverflowError):
+                return pa.chunked_array([pa.array(values)])
+        return pa.chunked_array([pa.array(map(_spell_any, values), pa.string())])
+    except UnicodeError:
+        raise InputError("A cell holds text that is not valid Unicode.") from None
+
+
+def _spell_any(cell: object) -> str:
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, default=str)
+    # A true number must not become text that can be read in two ways.
+    return spell(cell) + "0" * bool(type(cell) is float and re.match(TWO_WAYS, spell(cell)))
+
+
+def simplify(array: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Any Arrow column as float64, int64, bool, timestamp or string."""
+    kind = array.type
+    if kind in (pa.float64(), pa.int64(), pa.bool_(), TIMESTAMP, pa.string()):
+        return array
+    if pa.types.is_dictionary(kind):
+        return simplify(array.cast(kind.value_type))
+    with suppress(*_CAST_ERRORS):
+        if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+            return array.cast(TIMESTAMP, safe=False)
+        if pa.types.is_floating(kind) or (pa.types.is_decimal(kind) and kind.scale > 0):
+            return array.cast(pa.float64())
+        if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
+            return array.cast(pa.int64())
+    with suppress(*_CAST_ERRORS):
+        return array.cast(pa.string())
+    return from_values(array.to_pylist())
+
+
+def from_series(series: Any) -> pa.ChunkedArray:
+    try:
+        return simplify(pa.chunked_array(pa.array(series, from_pandas=True)))
+    except (*_CAST_ERRORS, pa.ArrowTypeError, OverflowError):
+        return from_values(series.astype(object).where(series.notna(), None).tolist())
+
+
+def read_frame(frame: Any, columns: Sequence[Column]) -> NDArray[np.float64]:
+    """`columns` of an Arrow table or batch, or of a pandas frame."""
+    wanted = [column.name for column in columns]
+    if isinstance(frame, pa.Table | pa.RecordBatch):
+        table = pa.table(frame) if isinstance(frame, pa.RecordBatch) else frame
+        table = table.select(locate(wanted, table.schema.names))
+        if _is_matrix(table, columns):
+            return np.asarray(table.to_tensor(null_to_nan=True, row_major=False), np.float64)
+        arrays = list(map(simplify, table.columns))
+    elif hasattr(frame, "iloc") and frame.ndim == 2:
+        places = locate(wanted, [str(name) for name in frame.columns])
+        arrays = [from_series(frame.iloc[:, place]) for place in places]
+    else:
+        raise InputError(f"The rows must be a list, an array or a table, not {type(frame)}.")
+    values = np.empty((len(columns), len(frame)))
+    for place, (array, column) in enumerate(zip(arrays, columns, strict=True)):
+        values[place] = read_array(array, column)
+    return values.T
+
+
+def _is_matrix(table: pa.Table, columns: Sequence[Column]) -> bool:
+    """Whether it is all plain numbers, which Arrow converts in one call."""
+    are_numbers = len(table) > 0 and all(column.type == "number" for column in columns)
+    return are_numbers and all(kind.id in _NUMBER_IDS for kind in table.schema.types)
+
+
+def read_array(array: pa.ChunkedArray, column: Column) -> NDArray[Any]:
+    """The cells of a simplified column as numbers or codes. A bad cell is an InputError."""
+    if column.type == "number" and is_numeric(array):
+        return to_numpy(array).astype(np.float64, copy=False)
+    if column.type == "datetime" and array.type == TIMESTAMP:
+        return np.asarray(to_numpy(array.cast(pa.int64())) / 1e6)
+    if column.type == "number" and is_text(array):
+        plain, rest = split_plain(array, column.decimal)
+        return np.where(np.isnan(plain), _read_distinct(rest, column), plain)
+    return _read_distinct(array, column)
+
+
+def split_plain(
+    texts: pa.ChunkedArray, decimal: str
+) -> tuple[NDArray[np.float64], pa.ChunkedArray]:
+    """The plainly written numbers (NaN elsewhere), and all other cells (null elsewhere)."""
+    if decimal == "." and (numbers := try_cast(texts, pa.float64())) is not None:
+        return to_numpy(numbers), pa.chunked_array([pa.nulls(len(texts), pa.string())])
+    plain = pc.match_substring_regex(texts, rf"^ *-?\d+([{decimal}]\d+)?([eE][+-]?\d+)? *$")
+    nothing = pa.scalar(None, pa.string())
+    numbers = pc.replace_substring(pc.ascii_trim(pc.if_else(plain, texts, nothing), " "), ",", ".")
+    return to_numpy(numbers.cast(pa.float64())), pc.if_else(plain, nothing, texts)
+
+
+def try_cast(texts: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
+    try:
+        texts.slice(0, 200).cast(kind)  # A cast that fails on many cells is slow to say so.
+        return texts.cast(kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+def matches(texts: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    return texts.filter(pc.match_substring_regex(texts, pattern))
+
+
+def sample(array: pa.ChunkedArray, size: int = 40) -> list[Any]:
+    """Cells from all along a column. The steps are uneven, so as not to fall in with a cycle."""
+    if len(array) > size:
+        places = (np.arange(size) * 0.6180339887 % 1 * len(array)).astype(int)
+        return [array[place].as_py() for place in places.tolist()]
+    return list(array.to_pylist())
+
+
+def distinct(array: pa.ChunkedArray) -> tuple[list[Any], NDArray[np.int32]]:
+    """A column's values in order of first appearance, null too, and each row's index into them."""
+    encoded = array.dictionary_encode(null_encoding="encode").combine_chunks()
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+
+
+def to_numpy(array: pa.ChunkedArray) -> NDArray[Any]:
+    values: NDArray[Any] = array.to_numpy()
+    return values
+
+
+def _read_distinct(array: pa.ChunkedArray, column: Column) -> NDArray[np.float64]:
+    read = cell_reader(column)
+    cells, indices = distinct(array)
+    values = np.empty(len(cells))
+    for index, cell in enumerate(cells):
+        try:
+            values[index] = read(cell)
+        except ValueError as reason:
+            raise bad_cell(int(np.argmax(indices == index)), column, cell, reason) from None
+    return values[indices]

@@ -1,0 +1,75 @@
+"""Column names: making them distinct, and finding a model's among those that were sent."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from fewdim.errors import InputError
+from fewdim.schema.cell import fold, listed
+
+_ROUND_NUMBER = re.compile(r"^(\d+)\.0+$")
+
+
+def unique_names(written: Sequence[str]) -> tuple[list[str], list[str]]:
+    """A name of its own for each column, and notes on those that had none."""
+    cleaned = [" ".join(name.replace("\0", "").split()) for name in written]
+    taken, seen = set(cleaned), Counter[str]()
+    names = []
+    for place, name in enumerate(cleaned, 1):
+        base = name or f"column_{place}"
+        seen[base] += 1
+        unique = base
+        if seen[base] > 1 or (not name and base in taken):
+            while (unique := f"{base}_{seen[base]}") in taken:
+                seen[base] += 1
+        taken.add(unique)
+        names.append(unique)
+    made = [name for name, given in zip(names, cleaned, strict=True) if name != given]
+    if made and any(cleaned):
+        return names, [f"Columns with a blank or repeated name are called {listed(made)}."]
+    return names, []
+
+
+def locate(wanted: Sequence[str], given: Sequence[str], holder: str = "The table") -> list[int]:
+    """Where each wanted name is among those given: as it is, or else but for its spelling."""
+    if given == wanted and len(set(given)) == len(given):
+        return list(range(len(given)))
+    exact: dict[str, list[int]] = {}
+    loose: dict[str, list[int]] = {}
+    for place, name in enumerate(given):
+        exact.setdefault(name, []).append(place)
+    if unmatched := exact.keys() - set(wanted):
+        for name in unmatched:
+            loose.setdefault(loosely(name), []).extend(exact[name])
+    found = [exact.get(name) or loose.get(loosely(name), []) for name in wanted]
+    if absent := [name for name, places in zip(wanted, found, strict=True) if not places]:
+        raise lacking(holder, absent)
+    for name, places in zip(wanted, found, strict=True):
+        if len(places) > 1:
+            raise InputError(f"{holder} has the column {name!r} twice. Remove one.")
+    return [places[0] for places in found]
+
+
+def loosely(name: str) -> str:
+    """A spreadsheet saves the wavelength 1100.0 as 1100."""
+    return _ROUND_NUMBER.sub(r"\1", fold(name))
+
+
+def lacking(holder: str, names: Sequence[str]) -> InputError:
+    return InputError(
+        f"{holder} has no column {listed(names, 10)}. Add it, with null where a value is unknown."
+    )
+
+
+def flatten(record: dict[str, Any]) -> dict[str, Any]:
+    """{"a": {"b": 1}} as {"a.b": 1}."""
+    flat: dict[str, Any] = {}
+    pending = list(reversed(record.items()))
+    while pending:
+        name, value = pending.pop()
+        if isinstance(value, dict):
+            pending += [(f"{name}.{key}", inner) for key, inner in reversed(value.items())]
+        else:
+            flat[name] = value
+    return flat
