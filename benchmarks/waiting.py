@@ -15,7 +15,7 @@ import psutil
 import fewdim
 from benchmarks.harness import OURS, heading, row, seconds
 from benchmarks.serving import SPEC, sensors
-from fewdim.tables.table import Table
+from fewdim.tables.reader import read_frame
 from fewdim.training.warmup import warm_up
 from fewdim_service.client import Client
 from tests.support.processes import Server, ok
@@ -47,7 +47,7 @@ def run(scratch: Path, data: Path | None) -> None:
             return server.fit(name="small", dataset=dataset, **SPEC)
 
         row("First fit after it, kernels cached", seconds(fit), "")
-        table = Table.from_frame(small)
+        table = read_frame(small)
         bare = seconds(lambda: fewdim.fit(table, **SPEC), 9)
         row("A fit of 1,000 x 30 as a job", seconds(fit, 9), f"{bare:.2f} in process")
         _upload(server, scratch)

@@ -11,8 +11,7 @@ from fewdim.evaluation.labelled import evaluate
 from fewdim.runtime.lags import LagFeatures
 from fewdim.schema.columns import Column
 from fewdim.spec import SNV, Detrend, SavitzkyGolay
-from fewdim.tables.reader import read_cells
-from fewdim.tables.table import Table
+from fewdim.tables.reader import read_cells, read_frame
 from fewdim.training.recalibration import recalibrate
 from fewdim.training.spectra import preprocess_step
 from tests.library.made import fit, inputs, notes, sensors
@@ -145,7 +144,7 @@ def as_file(model, rows):
 
 
 def as_data_set(model, rows):
-    return Table.from_frame(rows).cells(model.inputs, model.reader.clock)
+    return read_frame(rows).cells(model.inputs, model.reader.clock)
 
 
 @pytest.mark.parametrize("read", [as_frame, as_records, as_file, as_data_set])

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 import fewdim
 from fewdim.errors import InputError
 from fewdim.spec import FitSpec
-from fewdim.tables.table import Table
+from fewdim.tables.reader import read_frame
 from fewdim.training.plans import Round, make_plan
 from tests.library.made import LINEAR, QUICK_NETWORKS, REDUCERS, fit, inputs, notes, sensors
 
@@ -28,7 +28,7 @@ def test_all_nine_combinations_learn_classes_and_several_targets(reducer, networ
 
 
 def test_the_order_in_which_tasks_run_does_not_matter_but_the_seed_does():
-    table, rows = Table.from_frame(sensors()), sensors(5, seed=1)
+    table, rows = read_frame(sensors()), sensors(5, seed=1)
     spec = FitSpec(target="y", reducer=REDUCERS[2], network=QUICK_NETWORKS[1])
     results = []
     while isinstance(step := make_plan(table, spec).advance(results), Round):
@@ -77,7 +77,7 @@ def test_no_step_of_a_scored_model_sees_its_test_rows():
 def test_a_request_that_cannot_work_is_refused_before_any_training(change, settings, message):
     spec = FitSpec(**{"target": "y", "ignore": "grade"} | LINEAR | settings)
     with pytest.raises(InputError, match=message):
-        make_plan(Table.from_frame(sensors().assign(**change)), spec)
+        make_plan(read_frame(sensors().assign(**change)), spec)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import fewdim
 from fewdim.export import export_onnx
 from fewdim.runtime import operations
 from fewdim.runtime.model_file import write_model
-from fewdim.schema.cell import spell
+from fewdim.schema.cell import to_text
 from fewdim.training.recalibration import recalibrate
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -100,7 +100,7 @@ def run(predictor, rows):
     session = onnxruntime.InferenceSession(file)
     feed = {
         column.name: (
-            rows[column.name].fillna("").map(spell).to_numpy(object)
+            rows[column.name].fillna("").map(to_text).to_numpy(object)
             if column.coded
             else rows[column.name].to_numpy(float)
         )[:, None]

@@ -13,7 +13,7 @@ from fewdim.plots.kinds import KINDS, available
 from fewdim.plots.plane import Plane
 from fewdim.plots.render import model_plot, sweep_plot
 from fewdim.plots.style import label
-from fewdim.tables.table import Table
+from fewdim.tables.reader import read_frame
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -55,7 +55,7 @@ def table():
         "y": x[:, 0] + rng.normal(size=300),
         "z": x[:, 1] ** 2,
     }
-    return Table.from_frame(pd.DataFrame(dict(zip(LABELS, x.T, strict=True)) | wide | targets))
+    return read_frame(pd.DataFrame(dict(zip(LABELS, x.T, strict=True)) | wide | targets))
 
 
 @cache

@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 import fewdim
 from fewdim.evaluation.labelled import evaluate
 from fewdim.spec import FitSpec
-from fewdim.tables.table import Table
+from fewdim.tables.reader import read_frame
 from fewdim.training.plans import make_plan
 from tests.library.made import LINEAR, fit, notes, sensors
 
@@ -18,7 +18,7 @@ MEMORISER = {"type": "rbf", "units": 100, "experts": "constant", "width": 0.5}
 
 
 def plan(frame, **spec):
-    return make_plan(Table.from_frame(frame), FitSpec(**LINEAR | spec))
+    return make_plan(read_frame(frame), FitSpec(**LINEAR | spec))
 
 
 def noise(rows, columns, seed=0):

@@ -4,7 +4,7 @@ import pytest
 
 import fewdim
 from fewdim import scoring
-from fewdim.tables.table import Table
+from fewdim.tables.reader import read_frame
 from tests.support.samples import QUICK, parts
 
 
@@ -13,7 +13,7 @@ def score(tmp_path, monkeypatch):
     monkeypatch.setattr(scoring, "_BATCH_ROWS", 7)
 
     def run(predictor, frame, **options):
-        Table.from_frame(frame).save(tmp_path / "rows")
+        read_frame(frame).save(tmp_path / "rows")
         scoring.score_file(predictor, tmp_path / "rows", tmp_path / "scores", **options)
         return pd.read_parquet(tmp_path / "scores")
 

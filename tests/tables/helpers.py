@@ -22,8 +22,9 @@ def types(table):
     return {column.name: column.type for column in table.columns}
 
 
-def noted(table, *words):
-    return any(all(word in note for word in words) for note in table.notes)
+def found(table, code):
+    """The table's first finding with that code, or None."""
+    return next((each for each in table.findings if each["code"] == code), None)
 
 
 def lines(rows, separator=","):

@@ -17,9 +17,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from fewdim.errors import InputError
-from fewdim.tables.reader import read_cells
-from fewdim.tables.table import Table
-from tests.tables.helpers import cells, lines, noted, read, types, workbook
+from fewdim.tables.reader import read_cells, read_frame
+from tests.tables.helpers import cells, found, lines, read, types, workbook
 
 TABLE = {
     "day": [datetime(2024, 1, day) for day in (5, 6, 7, 8)],
@@ -102,9 +101,9 @@ def test_every_format_gives_the_same_table_on_upload_and_on_predict(name):
 
 
 def test_a_frame_is_typed_like_a_file():
-    assert cells(Table.from_frame(FRAME)) == TABLE
+    assert cells(read_frame(FRAME)) == TABLE
     odd = pd.DataFrame({0: pd.Categorical([2, 4]), 1: [1.5, "n/a"], 2: pd.array([1, None])})
-    table = Table.from_frame(odd)
+    table = read_frame(odd)
     assert cells(table) == {"0": [2, 4], "1": [1.5, None], "2": [1, None]}
     assert table.columns[0].categories == (2, 4)
 
@@ -121,7 +120,7 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(name):
 
 def test_the_encoding_can_be_overridden():
     data = "miasto,n\nŁódź,1\n".encode("cp1250")
-    assert noted(read(data), "'encoding'")
+    assert found(read(data), "encoding_guessed")
     assert cells(read(data, encoding="cp1250"))["miasto"] == ["Łódź"]
     with pytest.raises(InputError, match="not utf-8"):
         read(data, encoding="utf-8")
@@ -133,7 +132,7 @@ def test_a_workbook_with_a_cover_a_title_and_a_total():
     table = read(data)
     assert cells(table) == {"town": ["a", "b"], "load": [1, 2.5]}
     assert table.read == {"format": "excel", "sheet": "loads", "header": 4}
-    assert noted(table, "'cover'")
+    assert found(table, "sheet_chosen")
 
 
 def test_a_sheet_is_chosen_by_name_or_number():
@@ -150,7 +149,7 @@ def test_a_true_number_among_text_is_not_taken_for_thousands():
 def test_nested_and_uneven_records():
     table = read('[{"a": 1, "b": {"c": NaN}}, {"a": "2", "b": {"c": 4}, "d": [1]}]')
     assert cells(table) == {"a": [1, 2], "b.c": [None, 4], "d": [None, "[1]"]}
-    assert noted(table, "lack 'd'")
+    assert found(table, "absent_keys")["columns"] == ["d"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from fewdim.errors import InputError
-from tests.tables.helpers import cells, lines, noted, read
+from tests.tables.helpers import cells, found, lines, read
 
 CLEAN = "site,ph,count\nnorth,7.5,12\nsouth,6.25,30\nnorth,8.0,7\nsouth,5.5,41\n"
 TABLE = {"site": ["north", "south"] * 2, "ph": [7.5, 6.25, 8.0, 5.5], "count": [12, 30, 7, 41]}
@@ -34,28 +34,28 @@ def test_every_dialect_gives_the_clean_table_and_no_note(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "note"),
+    ("text", "code"),
     [
-        ("Water samples\n\n" + CLEAN, "Water samples"),
-        ("Water samples, 2024,\n,,\n" + CLEAN, "Water samples"),
-        ("# Exported: 2024-05-01\nOperator,Ann\nRuns,4\n" + CLEAN, "Operator"),
-        ("Place,Readings,\n" + CLEAN, "Readings"),
-        (f"{HEADER}\n,-,1/ml\n{BODY}", "units"),
-        (f"{HEADER}\n,acidity,colonies\n{BODY}", "units"),
-        (CLEAN + "Total,27.25,90\n", "Total"),
-        (CLEAN + ",27.25,90\n", "total"),
-        (CLEAN + "Total,,90\nMean,6.81,22.5\n", "Mean"),
-        (CLEAN + "\nSource: the lab\n", "Source"),
-        (CLEAN + "Source: the lab,,\n", "Source"),
-        (CLEAN + ",,\n,,\n", "empty rows"),
-        (CLEAN.replace("\n", ",,\n"), "empty columns"),
-        (CLEAN.replace("30\n", f"30\n{HEADER}\n"), "repeats of the header"),
+        ("Water samples\n\n" + CLEAN, "title_rows"),
+        ("Water samples, 2024,\n,,\n" + CLEAN, "title_rows"),
+        ("# Exported: 2024-05-01\nOperator,Ann\nRuns,4\n" + CLEAN, "title_rows"),
+        ("Place,Readings,\n" + CLEAN, "title_rows"),
+        (f"{HEADER}\n,-,1/ml\n{BODY}", "rows_below_header"),
+        (f"{HEADER}\n,acidity,colonies\n{BODY}", "rows_below_header"),
+        (CLEAN + "Total,27.25,90\n", "summary_rows"),
+        (CLEAN + ",27.25,90\n", "summary_rows"),
+        (CLEAN + "Total,,90\nMean,6.81,22.5\n", "summary_rows"),
+        (CLEAN + "\nSource: the lab\n", "remark_rows"),
+        (CLEAN + "Source: the lab,,\n", "summary_rows"),
+        (CLEAN + ",,\n,,\n", "empty_rows"),
+        (CLEAN.replace("\n", ",,\n"), "empty_columns"),
+        (CLEAN.replace("30\n", f"30\n{HEADER}\n"), "repeated_header"),
     ],
 )
-def test_what_surrounds_the_table_is_left_out_with_a_note(text, note):
+def test_what_surrounds_the_table_is_left_out_with_a_note(text, code):
     table = read(text)
     assert cells(table) == TABLE
-    assert noted(table, "Left out", note)
+    assert found(table, code)
 
 
 @pytest.mark.parametrize("last", ["east,900.5,5000", "Total,7.0,15", "east,,", "#3,,", ",7.0,90"])
@@ -109,7 +109,7 @@ def test_no_header_becomes_data(text):
 def test_blank_and_repeated_names_become_distinct():
     table = read("a,a,,a_2\n1,2,3,4\n")
     assert cells(table) == {"a": [1], "a_3": [2], "column_3": [3], "a_2": [4]}
-    assert noted(table, "a_3", "column_3")
+    assert found(table, "columns_renamed")["columns"] == ["a_3", "column_3"]
 
 
 def test_row_names_from_r_do_not_shift_the_columns():

@@ -135,7 +135,7 @@ def test_a_file_without_names_is_read_by_position_even_with_an_empty_column():
 def test_no_row_of_a_file_goes_without_a_word():
     found = read_cells(b"a,b\nNA,NA\n1.5,2.5\n,\n3.5,4.5\n", NUMBERS)
     assert_array_equal(found.values, [[NAN, NAN], [1.5, 2.5], [3.5, 4.5]])
-    assert found.warnings[-1] == {"row": 2, "column": "", "message": "Left out empty rows: 1."}
+    assert (found.warnings[-1]["code"], found.warnings[-1]["row"]) == ("empty_rows", 2)
     with pytest.raises(InputError, match="Row 0, column 'a'"):
         read_cells(b"a,b\nabc,def\n1,2\n", NUMBERS)
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from fewdim.errors import InputError
 from fewdim.tables.options import ReadOptions
-from tests.tables.helpers import cells, lines, noted, read, types
+from tests.tables.helpers import cells, found, lines, read, types
 
 
 def column(*written, **options):
@@ -39,7 +39,7 @@ def test_numbers_as_people_write_them(written, values):
 
 
 def test_a_symbol_that_changes_a_number_is_noted():
-    assert noted(column("3", "12%")[1], "'12%'", "0.12")
+    assert found(column("3", "12%")[1], "symbols_in_numbers")["columns"] == ["x"]
 
 
 def test_an_ambiguous_comma_is_settled_by_the_file_or_refused():
@@ -50,7 +50,7 @@ def test_an_ambiguous_comma_is_settled_by_the_file_or_refused():
     assert column("1,234", decimal=".")[0] == [1234]
     with pytest.raises(InputError, match=r"'x'.*'1,234'.*'decimal'"):
         column("1,234", "2,345")
-    assert noted(read("a;b\n1.234;2\n"), "'a'", "decimal")
+    assert found(read("a;b\n1.234;2\n"), "decimal_guessed")["columns"] == ["a"]
 
 
 @pytest.mark.parametrize("first", [3, 3.5])
@@ -60,7 +60,7 @@ def test_a_surprise_in_row_50000(first):
     assert (values[-2], table.columns[0].whole, table.notes) == (7.6, False, [])
     table = read(lines([("n", "x"), *((1, cell) for cell in [*numbers, "oops", 5])]))
     assert cells(table)["x"][-3:] == [49_998, None, 5]
-    assert noted(table, "'oops' in data row 50000")
+    assert found(table, "words_as_missing")["rows"] == [49_999]
 
 
 def test_a_recurring_word_among_few_numbers_is_a_label():
@@ -83,13 +83,13 @@ def test_a_late_leading_zero_still_makes_codes():
 def test_na_among_words_is_missing_and_noted():
     values, table = column("male", "NA", "female", "")
     assert values == ["male", None, "female", None]
-    assert noted(table, "NA")
+    assert found(table, "na_as_missing")
 
 
 def test_case_and_spaces_make_one_category_in_its_commonest_spelling():
     values, table = column("good", " Good", "Good ", "BAD", "Cafe\u0301", "Café")
     assert values == ["Good", "Good", "Good", "BAD", "Café", "Café"]
-    assert noted(table, "'Good'")
+    assert found(table, "labels_merged")
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_dates_as_people_write_them(written):
 def test_day_and_month_are_never_guessed():
     values, table = column("01/02/2024", "01/02/2024")
     assert (values[0], types(table)["x"]) == ("01/02/2024", "text")
-    assert noted(table, "day_first")
+    assert found(table, "day_order_unknown")
     assert column("01/02/2024", day_first=False)[0] == [datetime(2024, 1, 2)]
     assert types(column("13/02/2024", "02/13/2024", "01/02/2024")[1])["x"] == "text"
     assert cells(read("a,b\n01/02/2024,13/02/2024\n"))["a"] == [datetime(2024, 2, 1)]
@@ -143,7 +143,7 @@ def test_day_and_month_are_never_guessed():
 def test_a_stray_word_among_dates_is_reported():
     values, table = column("13/02/2024", "soon", "01/03/2024")
     assert values == [datetime(2024, 2, 13), None, datetime(2024, 3, 1)]
-    assert noted(table, "'soon' in data row 2")
+    assert found(table, "words_as_missing")["rows"] == [1]
 
 
 def test_a_date_in_no_year_is_missing():
@@ -160,7 +160,7 @@ def sensors(extreme, columns=3):
 def test_a_far_out_value_that_recurs_is_missing_unless_overridden(extreme, columns):
     table = read(sensors(extreme, columns))
     assert cells(table)["a"].count(None) == 6
-    assert noted(table, str(extreme), "'sentinels'")
+    assert found(table, "sentinel")["columns"] == list("abc"[:columns])
     assert cells(read(sensors(extreme, columns), sentinels=False))["a"].count(extreme) == 6
 
 

@@ -10,7 +10,7 @@ from fewdim.export.graph import Graph, Tensor, side_by_side
 from fewdim.runtime.encoder import Encoder
 from fewdim.runtime.imputer import STEPS, TINY, Imputer
 from fewdim.runtime.lags import LagFeatures
-from fewdim.schema.cell import BLANKS, BOOLEANS, cell_reader, spell
+from fewdim.schema.cell import BLANKS, BOOLEANS, cell_reader, to_text
 from fewdim.schema.columns import UNSEEN, Column
 
 
@@ -29,7 +29,7 @@ def read_cells(graph: Graph, columns: Sequence[Column]) -> Tensor:
 
 def _codes(cells: Tensor, column: Column) -> Tensor:
     """ONNX cannot fold text as the reader does, so it gets the reader's code for each spelling."""
-    words = {*map(spell, column.categories), *BLANKS, *column.markers, *BOOLEANS, "0", "1"}
+    words = {*map(to_text, column.categories), *BLANKS, *column.markers, *BOOLEANS, "0", "1"}
     spellings = sorted({s for w in words for s in (w, w.lower(), w.upper(), w.title())})
     return cells(
         "LabelEncoder",

@@ -13,6 +13,7 @@ from fewdim.errors import FitError
 from fewdim.papers import figures
 from fewdim.papers.study import PRESETS, Study
 from fewdim.plots.plane import boundary
+from fewdim.tables.reader import read_frame
 from fewdim.tables.table import Table
 from fewdim.training.plans import fit, sweep
 
@@ -88,7 +89,7 @@ def table_experiment(study: Study, frames: Mapping[str, pd.DataFrame]) -> None:
 
 def as_in_the_paper(frame: pd.DataFrame) -> Table:
     """A fit would add a column that flags each gap, and the dimensions would not be the paper's."""
-    return Table.from_frame(frame.fillna(frame.drop(columns="class").median()))
+    return read_frame(frame.fillna(frame.drop(columns="class").median()))
 
 
 def _method(kind: str, preset: str) -> Plain:

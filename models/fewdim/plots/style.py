@@ -19,7 +19,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from fewdim.errors import InputError
 from fewdim.plots.kinds import MEDIA_TYPES
-from fewdim.schema.cell import spell
+from fewdim.schema.cell import to_text
 
 # Petroff's ten colours, which stay apart under every common colour blindness.
 COLOURS = [
@@ -126,7 +126,7 @@ def name_columns(axes: Axes, names: Sequence[str]) -> None:
 def label(name: object, room: int = 26) -> str:
     """A user's name on one line of `room` letters. Names tend to differ at their ends, so a long
     one loses its middle."""
-    text = "".join(c if c.isprintable() else " " for c in spell(name))
+    text = "".join(c if c.isprintable() else " " for c in to_text(name))
     widths = [2 if unicodedata.east_asian_width(c) in "WF" else 1 + c.isupper() / 2 for c in text]
     if sum(widths) <= room:
         return text

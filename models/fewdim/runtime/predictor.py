@@ -14,7 +14,7 @@ from fewdim.errors import InputError
 from fewdim.runtime.ensemble import Ensemble, Member
 from fewdim.runtime.model import Model
 from fewdim.runtime.model_file import read_model, write_model
-from fewdim.schema.columns import Cells, RowWarning
+from fewdim.schema.columns import Cells, RowWarning, row_warning
 from fewdim.schema.rows import RowReader
 
 MAX_EXPLAINED_ROWS = 100
@@ -150,7 +150,7 @@ class Predictor:
         if 0 < rows <= self.history:
             message = f"The model looks {self.history} rows back. Send more consecutive rows."
             deepest = self.inputs[self.model.window.sources[self.model.window.lags.argmax()]]
-            warnings.append({"row": rows - 1, "column": deepest.name, "message": message})
+            warnings.append(row_warning("short_history", rows - 1, deepest.name, message))
         return warnings
 
     def _explain(self, unusual: Flags, encoded: Floats) -> list[RowWarning]:
@@ -166,5 +166,5 @@ class Predictor:
         for row, sources, count in zip(rows.tolist(), suspects, counts, strict=True):
             names = list(dict.fromkeys(self.inputs[source].name for source in sources[:count]))
             message = f"The row is unlike the training data, mainly in {', '.join(names)}."
-            warnings.append({"row": row + self.history, "column": names[0], "message": message})
+            warnings.append(row_warning("unusual_row", row + self.history, names[0], message))
         return warnings

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fewdim.errors import InputError
-from fewdim.schema.cell import bad_cell, cell_reader, spell
+from fewdim.schema.cell import bad_cell, cell_reader, to_text
 from fewdim.schema.columns import Column
 from fewdim.schema.names import locate
 from fewdim.schema.numbers import TWO_WAYS
@@ -40,16 +40,16 @@ def from_values(values: Sequence[Any]) -> pa.ChunkedArray:
         if kinds in ({str}, {bool}, {int}, {float}, {int, float}):
             with suppress(pa.ArrowInvalid, OverflowError):
                 return pa.chunked_array([pa.array(values)])
-        return pa.chunked_array([pa.array(map(_spell_any, values), pa.string())])
+        return pa.chunked_array([pa.array(map(_any_to_text, values), pa.string())])
     except UnicodeError:
         raise InputError("A cell holds text that is not valid Unicode.") from None
 
 
-def _spell_any(cell: object) -> str:
+def _any_to_text(cell: object) -> str:
     if isinstance(cell, list | dict):
         return json.dumps(cell, default=str)
     # A true number must not become text that can be read in two ways.
-    return spell(cell) + "0" * bool(type(cell) is float and re.match(TWO_WAYS, spell(cell)))
+    return to_text(cell) + "0" * bool(type(cell) is float and re.match(TWO_WAYS, to_text(cell)))
 
 
 def simplify(array: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -14,7 +14,7 @@ from fewdim.schema.columns import UNSEEN, Column
 Kind = Literal["missing", "boolean", "number", "date", "word"]
 CellReader = Callable[[Any], float]
 
-# Folded spellings that are missing in any column.
+# Normalised spellings that are missing in any column.
 BLANKS = frozenset(
     {"", "?", "n/a", "nan", "null", "<na>", "\\n"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
@@ -27,7 +27,7 @@ MARKERS = BLANKS | frozenset(
 BOOLEANS = {"false": False, "true": True}
 
 
-def spell(cell: object) -> str:
+def to_text(cell: object) -> str:
     """A cell as text, the same for 3, 3.0 and "3"."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
         return str(int(cell))
@@ -36,16 +36,16 @@ def spell(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
-def fold(cell: object) -> str:
+def normalise_label(cell: object) -> str:
     """What is left of a label without its case and surrounding spaces."""
-    return unicodedata.normalize("NFKC", spell(cell)).strip().casefold()
+    return unicodedata.normalize("NFKC", to_text(cell)).strip().casefold()
 
 
 def kind_of(text: str) -> Kind:
     """What a cell looks like on its own."""
-    if (folded := fold(text)) in MARKERS:
+    if (label := normalise_label(text)) in MARKERS:
         return "missing"
-    if folded in BOOLEANS:
+    if label in BOOLEANS:
         return "boolean"
     if numbers.is_number(text):
         return "number"
@@ -86,7 +86,7 @@ def cell_reader(column: Column) -> CellReader:
 
 def with_markers(column: Column, missing: Iterable[str], decimal: str | None) -> Column:
     """`column`, also reading as missing what the user says is."""
-    for marker in filter(None, map(fold, missing)):
+    for marker in filter(None, map(normalise_label, missing)):
         ways = numbers.readings(marker) if column.type == "number" else {}
         if not ways:
             column = replace(column, markers=(*column.markers, marker))
@@ -108,9 +108,9 @@ def _number_reader(column: Column) -> CellReader:
                 return inf
             except (TypeError, ValueError):
                 pass
-        if fold(cell) in markers:
+        if normalise_label(cell) in markers:
             return nan
-        return numbers.parse_number(spell(cell), column.decimal, column.thousands)
+        return numbers.parse_number(to_text(cell), column.decimal, column.thousands)
 
     return read
 
@@ -119,40 +119,44 @@ def _date_reader(column: Column) -> CellReader:
     markers = MARKERS.union(column.markers)
 
     def read(cell: Any) -> float:
-        if fold(cell) in markers:
+        if normalise_label(cell) in markers:
             return nan
-        return dates.parse_date(spell(cell), column.day_first)
+        return dates.parse_date(to_text(cell), column.day_first)
 
     return read
 
 
 def _label_reader(column: Column) -> CellReader:
-    codes = {fold(label): float(code) for code, label in enumerate(column.categories)}
+    codes = {normalise_label(label): float(code) for code, label in enumerate(column.categories)}
     # A label that is a number is also found by its value: 2.50 as 2.5, and true as 1.
     values = {_value(label): code for label, code in codes.items()}
     values.pop(None, None)
-    exact = {label: codes[fold(label)] for label in column.categories if isinstance(label, str)}
+    exact = {
+        label: codes[normalise_label(label)]
+        for label in column.categories
+        if isinstance(label, str)
+    }
 
     def read(cell: Any) -> float:
         if type(cell) is str and cell in exact:
             return exact[cell]
         if isinstance(cell, list | dict):
             raise ValueError("is not a single value")
-        folded = fold(cell)
-        if folded in codes:
-            return codes[folded]
-        if folded in BLANKS or folded in column.markers:
+        label = normalise_label(cell)
+        if label in codes:
+            return codes[label]
+        if label in BLANKS or label in column.markers:
             return nan
-        return values.get(_value(folded), UNSEEN)
+        return values.get(_value(label), UNSEEN)
 
     return read
 
 
-def _value(folded: str) -> float | None:
-    if folded in BOOLEANS:
-        return float(BOOLEANS[folded])
+def _value(label: str) -> float | None:
+    if label in BOOLEANS:
+        return float(BOOLEANS[label])
     # 007 is a code and not 7, and a float cannot tell long ids apart.
-    if len(folded) <= 15 and not (folded.startswith("0") and folded[1:2].isdigit()):
+    if len(label) <= 15 and not (label.startswith("0") and label[1:2].isdigit()):
         with suppress(ValueError):
-            return numbers.parse_number(folded)
+            return numbers.parse_number(label)
     return None

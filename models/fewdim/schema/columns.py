@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self, TypedDict
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import TypedDict
 
 ColumnType = Literal["number", "category", "boolean", "datetime", "text"]
 Label = str | bool | int | float
@@ -45,9 +46,16 @@ class Column:
 
 
 class RowWarning(TypedDict):
+    """Something to know about the answer for one row. Programs match on `code`."""
+
+    code: str
     row: int
     column: str
     message: str
+
+
+def row_warning(code: str, row: int, column: str, message: str) -> RowWarning:
+    return RowWarning(code=code, row=row, column=column, message=message)
 
 
 @dataclass

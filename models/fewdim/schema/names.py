@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from fewdim.errors import InputError
-from fewdim.schema.cell import fold, listed
+from fewdim.findings import Finding, finding
+from fewdim.schema.cell import listed, normalise_label
 
 _ROUND_NUMBER = re.compile(r"^(\d+)\.0+$")
 
 
-def unique_names(written: Sequence[str]) -> tuple[list[str], list[str]]:
-    """A name of its own for each column, and notes on those that had none."""
+def unique_names(written: Sequence[str]) -> tuple[list[str], list[Finding]]:
+    """A name of its own for each column, and a finding on those that had none."""
     cleaned = [" ".join(name.replace("\0", "").split()) for name in written]
     taken, seen = set(cleaned), Counter[str]()
     names = []
@@ -27,7 +28,8 @@ def unique_names(written: Sequence[str]) -> tuple[list[str], list[str]]:
         names.append(unique)
     made = [name for name, given in zip(names, cleaned, strict=True) if name != given]
     if made and any(cleaned):
-        return names, [f"Columns with a blank or repeated name are called {listed(made)}."]
+        message = f"Columns with a blank or repeated name are called {listed(made)}."
+        return names, [finding("columns_renamed", message, columns=made)]
     return names, []
 
 
@@ -41,8 +43,8 @@ def locate(wanted: Sequence[str], given: Sequence[str], holder: str = "The table
         exact.setdefault(name, []).append(place)
     if unmatched := exact.keys() - set(wanted):
         for name in unmatched:
-            loose.setdefault(loosely(name), []).extend(exact[name])
-    found = [exact.get(name) or loose.get(loosely(name), []) for name in wanted]
+            loose.setdefault(normalise_name(name), []).extend(exact[name])
+    found = [exact.get(name) or loose.get(normalise_name(name), []) for name in wanted]
     if absent := [name for name, places in zip(wanted, found, strict=True) if not places]:
         raise lacking(holder, absent)
     for name, places in zip(wanted, found, strict=True):
@@ -51,9 +53,9 @@ def locate(wanted: Sequence[str], given: Sequence[str], holder: str = "The table
     return [places[0] for places in found]
 
 
-def loosely(name: str) -> str:
+def normalise_name(name: str) -> str:
     """A spreadsheet saves the wavelength 1100.0 as 1100."""
-    return _ROUND_NUMBER.sub(r"\1", fold(name))
+    return _ROUND_NUMBER.sub(r"\1", normalise_label(name))
 
 
 def lacking(holder: str, names: Sequence[str]) -> InputError:

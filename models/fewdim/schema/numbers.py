@@ -10,7 +10,7 @@ _TYPOGRAPHIC = {0x2212: "-"} | {0xFEE0 + code: code for code in range(0x21, 0x40
 _SPACES = " \u00a0\u202f\u2009'\u2019"
 _CURRENCY = r"(?:(?:US|R|A|C)?\$|[€£¥₹₽₩]|EUR|USD|GBP|CHF)"
 _PLAIN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     rf"(?P<sign>[+-]?)\s?(?:{_CURRENCY}\s?)?(?P<inner>-?)(?P<digits>[0-9.,][0-9.,{_SPACES}]*?)"
     rf"(?P<exponent>[eE][+-]?[0-9]+)?\s?(?:(?P<percent>%)|{_CURRENCY})?(?P<trailing>-?)"
 )
@@ -29,7 +29,7 @@ def readings(text: str) -> dict[str, float]:
     """What `text` is under each decimal mark that can read it. Only the like of 1,234 differs."""
     text = text.strip().translate(_TYPOGRAPHIC)
     bracketed = text.startswith("(") and text.endswith(")")
-    parts = len(text) < _LONGEST and _DRESSED.fullmatch(text[1:-1].strip() if bracketed else text)
+    parts = len(text) < _LONGEST and _FORMATTED.fullmatch(text[1:-1].strip() if bracketed else text)
     if not parts:
         return {}
     signs = "-" * bracketed + parts["sign"] + parts["inner"] + parts["trailing"]

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from fewdim.arrays import is_finite_and_bounded
 from fewdim.errors import CellError, InputError
 from fewdim.schema.cell import CellReader, bad_cell, cell_reader, quote
-from fewdim.schema.columns import UNSEEN, Cells, Column, RowWarning
+from fewdim.schema.columns import UNSEEN, Cells, Column, RowWarning, row_warning
 from fewdim.schema.names import flatten, locate
 from fewdim.schema.time_column import TimeColumn
 
 MAX_WARNINGS = 1000
 # From here on it pays to read by column, where most columns are plain numbers.
-_ROWS_WORTH_TURNING = 20
+_ROWS_WORTH_TRANSPOSING = 20
 
 
 class RowReader:
@@ -76,12 +76,12 @@ class RowReader:
         except CellError as error:
             cells.times = np.full(len(cells.values), np.nan)
             message = f"The order of the rows was not checked. {error}"
-            cells.warnings.append({"row": 0, "column": name, "message": message})
+            cells.warnings.append(row_warning("time_unreadable", 0, name, message))
         except InputError:
             return
         message = "The time jumps here. Lags count rows, so the next answers use the wrong past."
         late = clock.breaks(cells.times)[:MAX_WARNINGS].tolist()
-        cells.warnings += [{"row": row, "column": name, "message": message} for row in late]
+        cells.warnings += [row_warning("time_jump", row, name, message) for row in late]
 
     def _select(self, rows: Sequence[Any], columns: Sequence[str] | None) -> Sequence[Any]:
         """Each row's cells in our order."""
@@ -113,16 +113,16 @@ class RowReader:
             except (struct.error, OverflowError):
                 pass  # Not every cell is a plain number.
         try:
-            if len(rows) >= _ROWS_WORTH_TURNING:
+            if len(rows) >= _ROWS_WORTH_TRANSPOSING:
                 turned = map(_read_column, self.columns, self._readers, zip(*rows, strict=True))
                 return np.ndarray(shape, buffer=bytearray().join(turned), order="F")
             packed = [self._pack(*map(call, self._readers, row)) for row in rows]
         except ValueError:
-            self._blame(rows)
+            self._raise_for_bad_cell(rows)
             raise
         return np.ndarray(shape, buffer=bytearray().join(packed))
 
-    def _blame(self, rows: Sequence[Any]) -> None:
+    def _raise_for_bad_cell(self, rows: Sequence[Any]) -> None:
         for number, row in enumerate(rows):
             for column, read, cell in zip(self.columns, self._readers, row, strict=True):
                 try:
@@ -167,9 +167,12 @@ class RowReader:
         return Cells(values, [self._warning(values, int(rows[i]), j) for i, j in places])
 
     def _warning(self, values: NDArray[np.float64], row: int, place: int) -> RowWarning:
-        unseen = values[row, place] == UNSEEN
-        message = "This category was not seen in training." if unseen else "The value is missing."
-        return {"row": row, "column": self._names[place], "message": message}
+        name = self._names[place]
+        if values[row, place] == UNSEEN:
+            return row_warning(
+                "unseen_category", row, name, "This category was not seen in training."
+            )
+        return row_warning("missing_value", row, name, "The value is missing.")
 
 
 def _read_column(column: Column, read: CellReader, cells: Sequence[Any]) -> bytes:

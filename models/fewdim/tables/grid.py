@@ -6,12 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from fewdim.findings import Finding
 from fewdim.schema.columns import ColumnType
 from fewdim.tables.options import Limits, ReadOptions
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     options: ReadOptions
     limits: Limits
     # The names of a model's columns, when the rows are for one.
@@ -24,15 +25,15 @@ class Grid:
     names: list[str]
     arrays: list[pa.ChunkedArray]
     read: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     # By a column's place: the type that the file declares, and whether the file, which could
     # have stored numbers, chose strings.
     declared: dict[int, ColumnType] = field(default_factory=dict)
     quoted: set[int] = field(default_factory=set)
     # By a column's place: the first record that lacks its key.
     absent: dict[int, int] = field(default_factory=dict)
-    # Rows left out among or below the data, as (the row that follows, why).
-    gaps: list[tuple[int, str]] = field(default_factory=list)
+    # Rows left out among or below the data, each naming the row that follows.
+    gaps: list[Finding] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.arrays[0]) if self.arrays else 0

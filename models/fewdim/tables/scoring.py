@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fewdim.errors import InputError
+from fewdim.reports import ScoringResult
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells, RowWarning
 from fewdim.schema.names import locate
@@ -39,7 +40,7 @@ def score_file(
     keep: Sequence[str] = (),
     level: float | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
-) -> dict[str, Any]:
+) -> ScoringResult:
     """Write the answers for a saved table to a Parquet file, after the columns in `keep`.
 
     Returns the counts of rows and of unusual rows, the columns, and the first warnings.
@@ -48,7 +49,7 @@ def score_file(
     roomy = max(_BATCH_CELLS // shape.num_columns, _FEWEST_ROWS)
     batch_rows = max(predictor.history + 1, min(_BATCH_ROWS, roomy))
     warnings: list[RowWarning] = []
-    summary: dict[str, Any] = {"rows": 0, "unusual": 0, "columns": [], "warnings": warnings}
+    summary = ScoringResult(rows=0, unusual=0, columns=[], warnings=warnings)
 
     def scored() -> Iterator[pa.Table]:
         earlier = np.empty((0, len(predictor.inputs)))

@@ -18,6 +18,8 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from fewdim.errors import InputError
+from fewdim.findings import Finding, from_notes, messages
+from fewdim.reports import TableDescription
 from fewdim.schema.arrow import TIMESTAMP, is_numeric, is_text, read_array
 from fewdim.schema.cell import with_markers
 from fewdim.schema.columns import Cells, Column
@@ -26,7 +28,7 @@ from fewdim.schema.rows import RowReader
 from fewdim.schema.time_column import TimeColumn
 from fewdim.tables.profile import profile
 
-FORMAT = 1
+FORMAT = 2
 _METADATA_KEY = b"fewdim"
 _CELLS_PER_ROW_GROUP = 4_000_000
 
@@ -35,19 +37,16 @@ _CELLS_PER_ROW_GROUP = 4_000_000
 class Table:
     data: pa.Table = field(repr=False)
     columns: list[Column]
-    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     # How the file was read: its format, separator and so on.
     read: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return int(self.data.num_rows)
 
-    @staticmethod
-    def from_frame(frame: Any) -> "Table":
-        """Type the columns of a pandas DataFrame as those of an upload are typed."""
-        from fewdim.tables.reader import read_frame  # the reader builds on this module
-
-        return read_frame(frame)
+    @property
+    def notes(self) -> list[str]:
+        return messages(self.findings)
 
     def cells(self, columns: Sequence[Column], clock: TimeColumn | None = None) -> Cells:
         """The cells of `columns`, which may be this table's or a model's, read by their rules."""
@@ -75,13 +74,19 @@ class Table:
         arrays = [_as_read(self.data.column(place), self.columns[place]) for place in places]
         return pa.table(arrays, names=[self._names[place] for place in places])
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> TableDescription:
         profiles = list(map(profile, self.to_arrow().columns, self.columns))
-        return {"rows": len(self), "columns": profiles, "notes": self.notes, "read": self.read}
+        return TableDescription(
+            rows=len(self),
+            columns=profiles,
+            notes=self.notes,
+            findings=self.findings,
+            read=self.read,
+        )
 
     def save(self, path: Path | str) -> None:
         columns = list(map(vars, self.columns))
-        about = {"format": FORMAT, "columns": columns, "notes": self.notes, "read": self.read}
+        about = {"format": FORMAT, "columns": columns, "findings": self.findings, "read": self.read}
         labels = [column.name for column in self.columns if column.coded]
         texts = {field.name: "snappy" for field in self.data.schema if field.type == pa.string()}
         # Compressing measurements, or listing their values, takes long and saves little.
@@ -104,10 +109,11 @@ class Table:
     @classmethod
     def _holding(cls, data: pa.Table, file: pq.ParquetFile) -> Self:
         about = json.loads((file.metadata.metadata or {}).get(_METADATA_KEY, "{}"))
-        if about.get("format") != FORMAT:
+        if about.get("format") not in (1, FORMAT):
             raise InputError("This is not a data set that this version of fewdim has stored.")
         columns = [Column.from_plain(plain) for plain in about["columns"]]
-        return cls(data.replace_schema_metadata(), columns, about["notes"], about["read"])
+        findings = from_notes(about["notes"]) if about["format"] == 1 else about["findings"]
+        return cls(data.replace_schema_metadata(), columns, findings, about["read"])
 
     @cached_property
     def _names(self) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any
 from fewdim.arrays import Plain
 from fewdim.runtime.predictor import Predictor
 from fewdim.spec import FitSpec, SweepSpec
+from fewdim.tables.reader import read_frame
 from fewdim.tables.table import Table
 from fewdim.training.fit import FitPlan, TransformPlan
 from fewdim.training.plan import Outcome, Plan, Round
@@ -31,4 +32,4 @@ def sweep(table: Any, **settings: Any) -> Plain:
 
 
 def _as_table(table: Any) -> Table:
-    return table if isinstance(table, Table) else Table.from_frame(table)
+    return table if isinstance(table, Table) else read_frame(table)

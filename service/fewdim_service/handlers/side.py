@@ -28,7 +28,7 @@ def ingest(
         description = thread.submit(table.describe)
         with files.creating(key) as path:
             table.save(path)
-    return description.result()
+    return dict(description.result())
 
 
 def read_page(files: Files, key: str, offset: int, limit: int) -> list[dict[str, Any]]:

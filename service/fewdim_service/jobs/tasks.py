@@ -79,7 +79,7 @@ def score(settings: Settings, files: Files, job: Order) -> Finished:
     report = partial(_report, Database(settings), job)
     with files.reading(job.dataset_file) as source, files.creating(key) as target:
         result = score_file(predictor, source, target, on_progress=report, **job.spec)
-    return Finished(result, key)
+    return Finished(dict(result), key)
 
 
 def _plan(files: Files, job: Order) -> "Plan":

@@ -1,54 +1,43 @@
-"""One module a file format. To add one, write its `parse` and enter it in the tables here."""
+"""One module for each file format. To add one, write its `FileFormat` and list it here."""
 
 import re
-from collections.abc import Callable
 
 from fewdim.errors import InputError
-from fewdim.tables.formats import arff, columnar, delimited, records, workbook
+from fewdim.findings import finding
+from fewdim.tables.formats.arff import ARFF
+from fewdim.tables.formats.base import FileFormat
+from fewdim.tables.formats.columnar import ARROW, PARQUET
+from fewdim.tables.formats.delimited import CSV
 from fewdim.tables.formats.packing import to_utf8, unpack
-from fewdim.tables.grid import Grid, Request
-from fewdim.tables.options import Format
+from fewdim.tables.formats.records import JSON
+from fewdim.tables.formats.workbook import EXCEL
+from fewdim.tables.grid import Grid, ReadRequest
 
-_PARSERS: dict[Format, Callable[[bytes, Request], Grid]] = {
-    "arff": arff.parse,
-    "arrow": columnar.parse_arrow,
-    "csv": delimited.parse,
-    "excel": workbook.parse,
-    "json": records.parse,
-    "parquet": columnar.parse_parquet,
-}
-# How the files of each format begin.
-_BINARY: dict[Format, bytes] = {
-    "arrow": rb"ARROW1|\xff{4}",
-    "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "parquet": rb"PAR1[\x00-\x1f]",
-}
-_TEXT: dict[Format, bytes] = {
-    "arff": rb"(?i)(\s|%.*+)*+@relation\b",
-    "json": rb'(\s|//.*+|```.*+)*+(\{\s*["}]|\[\s*([\[{\]"]|-?[\d.]+\s*,))',
-}
+# The first to recognise a file reads it.
+FORMATS = (ARROW, EXCEL, PARQUET, ARFF, JSON, CSV)
+
 _UNICODE = ("ascii", "utf")
 _NO_TABLE = rb"(?i)\s*+(<\?xml|<!doctype|<html|<table|%PDF-)"
 
 
-def parse(data: bytes, request: Request) -> Grid:
+def parse(data: bytes, request: ReadRequest) -> Grid:
     """The cells of a file in any format, found from its content."""
     data, read = unpack(data, request.limits)
-    format = request.options.format or _recognise(data, _BINARY)
-    if format not in _BINARY:
+    format = _format_of(data, request)
+    if format.is_text:
         data, read["encoding"] = to_utf8(data, request.options.encoding)
-        if not format and re.match(_NO_TABLE, data):
+        if not request.options.format and re.match(_NO_TABLE, data):
             raise InputError("The file is HTML, XML or PDF. Save the table as CSV or Excel.")
-        format = format or _recognise(data, _TEXT)
-    grid = _PARSERS[format or "csv"](data, request)
-    grid.read = {"format": format or "csv"} | read | grid.read
+        format = _format_of(data, request)
+    grid = format.parse(data, request)
+    grid.read = {"format": format.name} | read | grid.read
     if not request.options.encoding and not read.get("encoding", "utf").startswith(_UNICODE):
-        grid.notes.append(
-            f"The text is read as {read['encoding']}. If letters look wrong, set 'encoding'."
-        )
+        message = f"The text is read as {read['encoding']}. If letters look wrong, set 'encoding'."
+        grid.findings.append(finding("encoding_guessed", message))
     request.limits.check_shape(len(grid), len(grid.names))
     return grid
 
 
-def _recognise(data: bytes, beginnings: dict[Format, bytes]) -> Format | None:
-    return next((format for format, start in beginnings.items() if re.match(start, data)), None)
+def _format_of(data: bytes, request: ReadRequest) -> FileFormat:
+    name = request.options.format
+    return next(each for each in FORMATS if (each.name == name if name else each.recognises(data)))

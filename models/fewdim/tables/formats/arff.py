@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from fewdim.errors import InputError
 from fewdim.schema.cell import quote
 from fewdim.schema.columns import ColumnType
+from fewdim.tables.formats.base import FileFormat
 from fewdim.tables.formats.body import Body, to_columns
 from fewdim.tables.formats.dialect import lines_of, read_rows
-from fewdim.tables.grid import Grid, Request
+from fewdim.tables.grid import Grid, ReadRequest
 
 _DATA = re.compile(rb"^[ \t]*@data\b[^\r\n]*", re.IGNORECASE | re.MULTILINE)
 _ATTRIBUTE = re.compile(
@@ -24,7 +25,7 @@ _TYPES: dict[str, ColumnType] = {
 }
 
 
-def parse(data: bytes, request: Request) -> Grid:
+def parse(data: bytes, request: ReadRequest) -> Grid:
     start = _DATA.search(data)
     attributes = _ATTRIBUTE.findall(data[: start.start()].decode()) if start else []
     if not start or not attributes:
@@ -55,3 +56,6 @@ def _rows(body: bytes, width: int) -> Iterator[list[str]]:
                 f"Data row {number} has {len(row)} cells for {width} attributes: {quote(line)}."
             )
         yield ["" if cell == "?" else cell for cell in row[:width]]
+
+
+ARFF = FileFormat("arff", rb"(?i)(\s|%.*+)*+@relation\b", parse, is_text=True)

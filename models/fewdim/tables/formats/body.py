@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from fewdim.errors import InputError, LimitError
-from fewdim.schema.cell import fold, kind_of, quote
+from fewdim.schema.cell import kind_of, normalise_label, quote
 from fewdim.tables.formats.dialect import lines_of, read_rows
+from fewdim.tables.layout.trimming import TOTAL
 from fewdim.tables.options import Limits
-from fewdim.tables.trimming import TOTAL
 
 _COMMON_MARKERS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL"]
 _LONGEST_FOOTER = 10
@@ -81,7 +81,7 @@ class Body:
 
 def _is_remark(row: list[str], width: int) -> bool:
     """Whether a last line is a total or a note, and not a row that was cut short."""
-    if TOTAL.fullmatch(fold(row[0])):
+    if TOTAL.fullmatch(normalise_label(row[0])):
         return True
     is_prose = " " in row[0].strip() or not row[0][:1].isalnum() or row[0].endswith(":")
     return kind_of(row[0]) == "word" and is_prose and (len(row) == 1 or 2 * len(row) <= width)

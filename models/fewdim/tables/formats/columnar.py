@@ -8,12 +8,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fewdim.schema.arrow import from_series, is_numeric, is_text, simplify
+from fewdim.tables.formats.base import FileFormat
 from fewdim.tables.formats.packing import UNPACKED, damage_named
-from fewdim.tables.grid import Grid, Request
+from fewdim.tables.grid import Grid, ReadRequest
 from fewdim.tables.options import Limits
 
 
-def parse_parquet(data: bytes, request: Request) -> Grid:
+def parse_parquet(data: bytes, request: ReadRequest) -> Grid:
     with damage_named("Parquet"):
         file = pq.ParquetFile(pa.BufferReader(data))
         about, schema = file.metadata, file.schema_arrow
@@ -26,7 +27,7 @@ def parse_parquet(data: bytes, request: Request) -> Grid:
         return _grid(_gather(table.to_batches(), table.schema, request.limits), schema)
 
 
-def parse_arrow(data: bytes, request: Request) -> Grid:
+def parse_arrow(data: bytes, request: ReadRequest) -> Grid:
     with damage_named("Arrow"):
         if data.startswith(b"ARROW1"):
             reader = pa.ipc.open_file(data)
@@ -76,3 +77,7 @@ def _grid(table: pa.Table, declared: pa.Schema) -> Grid:
     grid.declared = {p: "category" for p, name in enumerate(grid.names) if name in categories}
     mark_quoted(grid, range(len(grid.names)))
     return grid
+
+
+PARQUET = FileFormat("parquet", rb"PAR1[\x00-\x1f]", parse_parquet)
+ARROW = FileFormat("arrow", rb"ARROW1|\xff{4}", parse_arrow)

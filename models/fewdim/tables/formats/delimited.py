@@ -3,20 +3,22 @@
 import re
 
 from fewdim.errors import InputError
+from fewdim.findings import finding
 from fewdim.schema import numbers
 from fewdim.schema.cell import kind_of, listed
+from fewdim.tables.formats.base import FileFormat
 from fewdim.tables.formats.body import Body
 from fewdim.tables.formats.dialect import NO_SEPARATOR, Head, read_head
-from fewdim.tables.grid import Grid, Request
-from fewdim.tables.header import find_header
+from fewdim.tables.grid import Grid, ReadRequest
+from fewdim.tables.layout.header import find_header
+from fewdim.tables.layout.trimming import trim
 from fewdim.tables.options import ReadOptions
-from fewdim.tables.trimming import trim
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?:\r\n?|\n)')
 _COMMA_NUMBER = re.compile(r",\d")
 
 
-def parse(data: bytes, request: Request) -> Grid:
+def parse(data: bytes, request: ReadRequest) -> Grid:
     options, separator = request.options, request.options.separator
     if declared := _SEPARATOR_LINE.match(data):
         data, separator = data[declared.end() :], separator or declared[1].decode()
@@ -36,9 +38,15 @@ def parse(data: bytes, request: Request) -> Grid:
         "decimal": options.decimal or decimal,
         "header": header.number,
     }
-    grid = Grid(names, body.read(decimal or ".", fractions), read, header.notes)
+    grid = Grid(names, body.read(decimal or ".", fractions), read, header.findings)
     if body.remarks:
-        grid.gaps.append((len(grid), f"Left out lines that are no rows: {listed(body.remarks)}."))
+        grid.gaps.append(
+            finding(
+                "remark_rows",
+                f"Left out lines that are no rows: {listed(body.remarks)}.",
+                rows=[len(grid)],
+            )
+        )
     return trim(grid, request)
 
 
@@ -89,3 +97,7 @@ def _fraction_columns(
     # The first column stays text: it tells a row of NA from an empty one, and may say "Total".
     usable = certain and options.decimal in (None, mark)
     return (mark, [place for place in places if place]) if usable else (None, [])
+
+
+# Any text may be delimited, so it has no signature.
+CSV = FileFormat("csv", rb"", parse, is_text=True)

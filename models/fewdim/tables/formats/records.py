@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from fewdim.errors import InputError, LimitError
+from fewdim.findings import Finding
 from fewdim.schema.arrow import from_values
-from fewdim.schema.cell import quote, spell
+from fewdim.schema.cell import quote, to_text
 from fewdim.schema.names import flatten
+from fewdim.tables.formats.base import FileFormat
 from fewdim.tables.formats.columnar import mark_quoted
 from fewdim.tables.formats.packing import CHUNK
-from fewdim.tables.grid import Grid, Request
-from fewdim.tables.header import find_header
+from fewdim.tables.grid import Grid, ReadRequest
+from fewdim.tables.layout.header import find_header
 from fewdim.tables.options import Limits
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -24,7 +26,7 @@ _SPACE = re.compile(r"\s*")
 _SHAPES = 'Send a list of objects, {"rows": [...]}, or one object a line.'
 
 
-def parse(data: bytes, request: Request) -> Grid:
+def parse(data: bytes, request: ReadRequest) -> Grid:
     _check_size(data, request.limits)
     documents = _decode(data.decode())
     content = documents[0] if len(documents) == 1 else documents
@@ -101,7 +103,7 @@ def _from_records(records: list[dict[str, Any]], limits: Limits) -> Grid:
     return grid
 
 
-def _from_lists(rows: list[Any], names: Any, request: Request) -> Grid:
+def _from_lists(rows: list[Any], names: Any, request: ReadRequest) -> Grid:
     if not isinstance(rows[0], list) or not isinstance(names, list | None):
         raise InputError(f"The JSON holds no table. {_SHAPES}")
     width = len(rows[0] if names is None else names)
@@ -109,13 +111,13 @@ def _from_lists(rows: list[Any], names: Any, request: Request) -> Grid:
     for number, row in enumerate(rows):
         if not isinstance(row, list) or len(row) != width:
             raise InputError(f"Row {number} must be a list of {width} values: {quote(row)}.")
-    notes = []
+    findings: list[Finding] = []
     if names is None:
-        header = find_header([list(map(spell, row)) for row in rows[:100]], width, request)
+        header = find_header([list(map(to_text, row)) for row in rows[:100]], width, request)
         names = [""] * width if header.row is None else rows[header.row]
-        rows, notes = rows[header.first_data :], header.notes
-    grid = _grid(list(map(spell, names)), ([row[p] for row in rows] for p in range(width)))
-    grid.notes = notes
+        rows, findings = rows[header.first_data :], header.findings
+    grid = _grid(list(map(to_text, names)), ([row[p] for row in rows] for p in range(width)))
+    grid.findings = findings
     return grid
 
 
@@ -127,3 +129,7 @@ def _grid(names: list[str], columns: Iterable[list[Any]]) -> Grid:
             strings.append(place)
     mark_quoted(grid, strings)
     return grid
+
+
+_SIGNATURE = rb'(\s|//.*+|```.*+)*+(\{\s*["}]|\[\s*([\[{\]"]|-?[\d.]+\s*,))'
+JSON = FileFormat("json", _SIGNATURE, parse, is_text=True)

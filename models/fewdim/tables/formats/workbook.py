@@ -13,13 +13,15 @@ from python_calamine import (
 )
 
 from fewdim.errors import InputError, LimitError
+from fewdim.findings import Finding, finding
 from fewdim.schema.arrow import from_values
-from fewdim.schema.cell import listed, spell
+from fewdim.schema.cell import listed, to_text
+from fewdim.tables.formats.base import FileFormat
 from fewdim.tables.formats.packing import CHUNK, damage_named
-from fewdim.tables.grid import Grid, Request
-from fewdim.tables.header import find_header
+from fewdim.tables.grid import Grid, ReadRequest
+from fewdim.tables.layout.header import find_header
+from fewdim.tables.layout.trimming import trim
 from fewdim.tables.options import Limits
-from fewdim.tables.trimming import trim
 
 _HEAD_ROWS = 200
 # A cell that has only a style closes at once, with "/>".
@@ -28,22 +30,22 @@ _FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]{1,7})(\d{1,10})[^<>/]{0,150}>"""
 _CELL_BYTES = 16
 
 
-def parse(data: bytes, request: Request) -> Grid:
+def parse(data: bytes, request: ReadRequest) -> Grid:
     with damage_named("Excel"):
         _check_size(data, request.limits)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            sheet, notes = _choose_sheet(book, request.options.sheet)
+            sheet, findings = _choose_sheet(book, request.options.sheet)
             request.limits.check_shape(max(0, sheet.height - _HEAD_ROWS), sheet.width)
             rows: list[list[Any]] = sheet.to_python(empty_as_none=True)
     # Rows count from the top of the sheet, as the user sees them.
     rows[:0] = [[None] * sheet.width] * (sheet.start or (0, 0))[0]
     top = rows[: _HEAD_ROWS + (request.options.header or (sheet.start or (0, 0))[0])]
-    header = find_header([list(map(spell, row)) for row in top], sheet.width, request)
-    names = [""] * sheet.width if header.row is None else list(map(spell, rows[header.row]))
+    header = find_header([list(map(to_text, row)) for row in top], sheet.width, request)
+    names = [""] * sheet.width if header.row is None else list(map(to_text, rows[header.row]))
     body = rows[header.first_data :]
     arrays = [from_values([_exact(row[place]) for row in body]) for place in range(sheet.width)]
     read = {"sheet": sheet.name, "header": header.number}
-    return trim(Grid(names, arrays, read, notes + header.notes), request)
+    return trim(Grid(names, arrays, read, findings + header.findings), request)
 
 
 def _exact(cell: Any) -> Any:
@@ -51,7 +53,9 @@ def _exact(cell: Any) -> Any:
     return int(cell) if type(cell) is float and cell.is_integer() and abs(cell) < 2**53 else cell
 
 
-def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[str]]:
+def _choose_sheet(
+    book: CalamineWorkbook, wanted: str | None
+) -> tuple[CalamineSheet, list[Finding]]:
     """The sheet asked for, or else the first that is not dwarfed by another, as a cover is."""
     names = book.sheet_names
     if wanted is None:
@@ -71,7 +75,9 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineS
     chosen = next(name for name, size in sizes.items() if 4 * size >= max(sizes.values()))
     others = [name for name, size in sizes.items() if size and name != chosen]
     note = f"Read the sheet {chosen!r} and not {listed(others)}. The option 'sheet' picks another."
-    return sheet if sheet.name == chosen else _load(book, chosen), [note] if others else []
+    return sheet if sheet.name == chosen else _load(book, chosen), [
+        finding("sheet_chosen", note)
+    ] if others else []
 
 
 def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
@@ -108,3 +114,6 @@ def _extent(xml: IO[bytes]) -> tuple[int, int]:
         tail = chunk[-200:]
     last = max(letters, key=lambda name: (len(name), name.upper())).upper()
     return rows, sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
+
+
+EXCEL = FileFormat("excel", rb"PK\x03\x04|\xd0\xcf\x11\xe0", parse)

@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fewdim.errors import InputError
+from fewdim.findings import finding
 from fewdim.schema import numbers
 from fewdim.schema.arrow import is_text, read_array, to_numpy
-from fewdim.schema.cell import fold, kind_of, quote, spell
+from fewdim.schema.cell import kind_of, normalise_label, quote, to_text
 from fewdim.schema.columns import Column
-from fewdim.tables.grid import Grid, Request
+from fewdim.tables.grid import Grid, ReadRequest
 
 TOTAL = re.compile(
     r"((grand|sub|overall)[ -]?)?"
@@ -24,9 +25,9 @@ _MARKED = re.compile(r"# |[*©]|```|\w+: ")
 _LAST_ROWS = 10
 
 
-def trim(grid: Grid, request: Request) -> Grid:
-    _drop_rows(grid, _empty_rows(grid), "empty rows")
-    _drop_rows(grid, _repeated_headers(grid), "repeats of the header")
+def trim(grid: Grid, request: ReadRequest) -> Grid:
+    _drop_rows(grid, _empty_rows(grid), "empty_rows", "empty rows")
+    _drop_rows(grid, _repeated_headers(grid), "repeated_header", "repeats of the header")
     if not request.options.totals:
         _drop_footer(grid)
     _drop_empty_columns(grid, len(request.expected))
@@ -39,7 +40,9 @@ def _drop_empty_columns(grid: Grid, expected: int) -> None:
     # A column with no name is known by its place, so none before it may go.
     keep = max([*filled, expected - 1 if len(unnamed) == len(grid.names) else -1])
     if empty := {place for place in unnamed if place > keep}:
-        grid.notes.append(f"Left out empty columns with no name: {len(empty):,}.")
+        grid.findings.append(
+            finding("empty_columns", f"Left out empty columns with no name: {len(empty):,}.")
+        )
         grid.names = [name for place, name in enumerate(grid.names) if place not in empty]
         grid.arrays = [array for place, array in enumerate(grid.arrays) if place not in empty]
 
@@ -67,22 +70,26 @@ def _repeated_headers(grid: Grid) -> NDArray[np.bool_]:
     return same
 
 
-def _drop_rows(grid: Grid, unwanted: NDArray[np.bool_], what: str) -> None:
+def _drop_rows(grid: Grid, unwanted: NDArray[np.bool_], code: str, what: str) -> None:
     if count := np.count_nonzero(unwanted):
         wanted = pa.array(~unwanted)
         grid.arrays = [array.filter(wanted) for array in grid.arrays]
-        grid.gaps.append((int(unwanted.argmax()), f"Left out {what}: {count:,}."))
+        grid.gaps.append(
+            finding(code, f"Left out {what}: {count:,}.", rows=[int(unwanted.argmax())])
+        )
 
 
 def _drop_footer(grid: Grid) -> None:
     """Drop the last rows that are remarks or totals."""
     for end in range(len(grid), max(2, len(grid) - _LAST_ROWS), -1):
-        cells = [spell(array[end - 1].as_py()).strip() for array in grid.arrays]
-        labels = [place for place, cell in enumerate(cells[:5]) if TOTAL.fullmatch(fold(cell))]
+        cells = [to_text(array[end - 1].as_py()).strip() for array in grid.arrays]
+        labels = [
+            place for place, cell in enumerate(cells[:5]) if TOTAL.fullmatch(normalise_label(cell))
+        ]
         if _is_remark(grid, cells) or _is_total(grid, cells, end - 1, labels):
             text = quote(" ".join(filter(None, cells)))
             note = f"Left out a total or remark below the data: {text}. Set 'totals' to keep it."
-            grid.gaps.append((end - 1, note))
+            grid.gaps.append(finding("summary_rows", note, rows=[end - 1]))
             grid.arrays = [array.slice(0, end - 1) for array in grid.arrays]
         elif not labels:  # An average below a total goes if the total does.
             return
@@ -98,7 +105,7 @@ def _is_remark(grid: Grid, cells: list[str]) -> bool:
 
 def _is_valued(grid: Grid, place: int) -> bool:
     """Whether a column starts with numbers or dates."""
-    kinds = [kind_of(spell(cell)) for cell in grid.arrays[place].slice(0, 20).to_pylist()]
+    kinds = [kind_of(to_text(cell)) for cell in grid.arrays[place].slice(0, 20).to_pylist()]
     return kinds.count("number") + kinds.count("date") > kinds.count("word")
 
 
@@ -107,7 +114,9 @@ def _is_total(grid: Grid, cells: list[str], row: int, labels: list[int]) -> bool
     if any(_is_valued(grid, place) for place in labels):
         return True
     figures = [place for place, cell in enumerate(cells[:50]) if numbers.readings(cell)]
-    is_mean = any(fold(cells[place]).startswith(("average", "avg", "mean")) for place in labels)
+    is_mean = any(
+        normalise_label(cells[place]).startswith(("average", "avg", "mean")) for place in labels
+    )
     verdicts = (_sums_up(grid.arrays[p].slice(0, row), cells[p], is_mean) for p in figures)
     if labels:
         return 2 * sum(verdicts) >= len(figures) > 0

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from fewdim.findings import Finding, finding
 from fewdim.schema.arrow import is_numeric, read_array
 from fewdim.schema.cell import listed
 from fewdim.schema.columns import Column
@@ -35,15 +36,15 @@ class _Sighting:
 
 
 def mark_sentinels(
-    columns: list[Column], arrays: list[pa.ChunkedArray], notes: list[str]
+    columns: list[Column], arrays: list[pa.ChunkedArray], findings: list[Finding]
 ) -> list[Column]:
     """The columns with their sentinels. One may hide another, as -9999 hides -999."""
-    marked = _mark_extremes(columns, arrays, notes)
-    return marked if marked == columns else _mark_extremes(marked, arrays, notes)
+    marked = _mark_extremes(columns, arrays, findings)
+    return marked if marked == columns else _mark_extremes(marked, arrays, findings)
 
 
 def _mark_extremes(
-    columns: list[Column], arrays: list[pa.ChunkedArray], notes: list[str]
+    columns: list[Column], arrays: list[pa.ChunkedArray], findings: list[Finding]
 ) -> list[Column]:
     columns = list(columns)
     extremes = defaultdict(list)
@@ -55,20 +56,29 @@ def _mark_extremes(
             continue
         seen = [_sight(value, place, arrays[place], columns[place]) for place in places]
         apart = [sighting.place for sighting in seen if sighting.apart]
-        names = listed(columns[place].name for place in apart)
+        names = [columns[place].name for place in apart]
         if _is_sentinel(value, seen):
             for place in apart:
                 columns[place] = replace(
                     columns[place], sentinels=(*columns[place].sentinels, value)
                 )
-            notes.append(
-                f"{value:g} lies far from all other values and is read as missing in {names}. "
-                "To keep it, set the option 'sentinels' to false."
+            findings.append(
+                finding(
+                    "sentinel",
+                    f"{value:g} lies far from all other values "
+                    f"and is read as missing in {listed(names)}. "
+                    "To keep it, set the option 'sentinels' to false.",
+                    columns=names,
+                )
             )
         elif _is_customary(value) and any(s.distance > 3 and s.count > 1 for s in seen):
-            notes.append(
-                f"{value:g} lies far from all other values in {names}. "
-                "If it means missing, give it in the option 'missing'."
+            findings.append(
+                finding(
+                    "possible_sentinel",
+                    f"{value:g} lies far from all other values in {listed(names)}. "
+                    "If it means missing, give it in the option 'missing'.",
+                    columns=names,
+                )
             )
     return columns
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fewdim.errors import InputError
+from fewdim.findings import Finding, finding
 from fewdim.schema import numbers
-from fewdim.schema.cell import fold, kind_of, listed
-from fewdim.schema.names import loosely
-from fewdim.tables.axes import is_axis
-from fewdim.tables.grid import Request
+from fewdim.schema.cell import kind_of, listed, normalise_label
+from fewdim.schema.names import normalise_name
+from fewdim.tables.grid import ReadRequest
+from fewdim.tables.layout.axes import is_axis
 
 Row = Sequence[str]
 
@@ -28,7 +29,7 @@ class Header:
     # Places among the rows given, from 0.
     row: int | None
     first_data: int
-    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
 
     @property
     def number(self) -> int:
@@ -36,7 +37,7 @@ class Header:
         return 0 if self.row is None else self.row + 1
 
 
-def find_header(rows: Sequence[Row], width: int, request: Request) -> Header:
+def find_header(rows: Sequence[Row], width: int, request: ReadRequest) -> Header:
     """`width` is the number of cells in a row of data; a title may have any number."""
     given = request.options.header
     if given == 0:
@@ -52,21 +53,31 @@ def find_header(rows: Sequence[Row], width: int, request: Request) -> Header:
     if row is None:
         start = top.first_full()
         note = "No row of names was found, so every row is data. The option 'header' names one."
-        return Header(None, start, [*_left_out(rows[:start], "above the table"), note])
-    header = Header(row, row + 1, _left_out(rows[:row], "above the header"))
+        return Header(
+            None,
+            start,
+            [*_left_out("title_rows", rows[:start], "above the table"), finding("no_header", note)],
+        )
+    header = Header(row, row + 1, _left_out("title_rows", rows[:row], "above the header"))
     if not given and top.tally(row).is_data:
-        header.notes.append(
-            f"The numbers in row {row + 1} are read as names. If they are data, set 'header' to 0."
+        header.findings.append(
+            finding(
+                "numbers_as_names",
+                f"The numbers in row {row + 1} are read as names. "
+                "If they are data, set 'header' to 0.",
+            )
         )
     if not given and top.is_units(row + 1, sure=bool(request.expected)):
         header.first_data += 1
-        header.notes += _left_out(rows[row + 1 : row + 2], "below the header, as units")
+        header.findings += _left_out(
+            "rows_below_header", rows[row + 1 : row + 2], "below the header, as units"
+        )
     return header
 
 
-def _left_out(rows: Sequence[Row], where: str) -> list[str]:
+def _left_out(code: str, rows: Sequence[Row], where: str) -> list[Finding]:
     texts = [text for row in rows if (text := " ".join(" ".join(row).split()))]
-    return [f"Left out {where}: {listed(texts, 3)}."] if texts else []
+    return [finding(code, f"Left out {where}: {listed(texts, 3)}.")] if texts else []
 
 
 class _Tally(NamedTuple):
@@ -102,9 +113,9 @@ class _Top:
 
     def holding(self, names: Sequence[str]) -> int | None:
         """The first row with most of a model's column names."""
-        wanted = set(map(loosely, names))
+        wanted = set(map(normalise_name, names))
         for place in self.filled if wanted else ():
-            if 2 * len(wanted.intersection(map(loosely, self.rows[place]))) > len(wanted):
+            if 2 * len(wanted.intersection(map(normalise_name, self.rows[place]))) > len(wanted):
                 return place
         return None
 
@@ -144,7 +155,7 @@ class _Top:
         labelled = any(cell for column, cell in cells.items() if column not in self.valued)
         if not self.tally(place).words:
             return bool(over_values) and not "".join(cells.values()).strip("-")
-        units = sum(bool(_UNIT.fullmatch(fold(cell))) for cell in over_values)
+        units = sum(bool(_UNIT.fullmatch(normalise_label(cell))) for cell in over_values)
         return 2 * units > len(over_values) or not (sure or labelled or len(set(over_values)) < 2)
 
     def tally(self, place: int) -> _Tally:

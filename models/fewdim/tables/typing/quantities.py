@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fewdim.errors import InputError
+from fewdim.findings import Finding, finding
 from fewdim.schema import dates, numbers
 from fewdim.schema.arrow import (
     TIMESTAMP,
@@ -19,9 +20,9 @@ from fewdim.schema.arrow import (
     to_numpy,
     try_cast,
 )
-from fewdim.schema.cell import MARKERS, fold, quote
+from fewdim.schema.cell import MARKERS, normalise_label, quote
 from fewdim.schema.columns import Column
-from fewdim.tables.notation import Notation
+from fewdim.tables.typing.notation import Notation
 
 Typed = tuple[Column, pa.ChunkedArray]
 
@@ -43,7 +44,11 @@ def plain_whole_numbers(texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 
 def type_numbers(
-    column: Column, texts: pa.ChunkedArray, notation: Notation, notes: list[str], forced: bool
+    column: Column,
+    texts: pa.ChunkedArray,
+    notation: Notation,
+    findings: list[Finding],
+    forced: bool,
 ) -> Typed | None:
     """The column and what to store of it, or None if it is labels after all."""
     cells = _without_markers(texts, column)
@@ -58,17 +63,27 @@ def type_numbers(
     strays = _Strays(rest, numbers.is_number)
     if not forced and not strays.are_few(cells, len(cells.unique()) if strays.count else 0):
         return None
-    column = strays.report(column, notes)
+    column = strays.report(column, findings)
     if notation.is_guess(column, cells):
-        notes.append(
-            f"In {column.name!r}, the point in 1.234 is read as a decimal mark. "
-            "If it marks thousands, set the option 'decimal' to ','."
+        findings.append(
+            finding(
+                "decimal_guessed",
+                f"In {column.name!r}, the point in 1.234 is read as a decimal mark. "
+                "If it marks thousands, set the option 'decimal' to ','.",
+                columns=[column.name],
+            )
         )
     values = np.where(np.isnan(plain), read_array(rest, column), plain)
     symbolic = to_numpy(pc.match_substring_regex(rest, _SYMBOLS).fill_null(False))
     for row in np.flatnonzero(symbolic & np.isfinite(values))[:1].tolist():
         text = quote(cells[row].as_py())
-        notes.append(f"In {column.name!r}, cells such as {text} are read as {values[row]:.12g}.")
+        findings.append(
+            finding(
+                "symbols_in_numbers",
+                f"In {column.name!r}, cells such as {text} are read as {values[row]:.12g}.",
+                columns=[column.name],
+            )
+        )
     known = values[np.isfinite(values)]
     is_whole = not fractional and bool(np.all((known % 1 == 0) & (np.abs(known) < 2**53)))
     column = replace(column, whole=is_whole)
@@ -79,7 +94,11 @@ def type_numbers(
 
 
 def type_dates(
-    column: Column, texts: pa.ChunkedArray, notation: Notation, notes: list[str], forced: bool
+    column: Column,
+    texts: pa.ChunkedArray,
+    notation: Notation,
+    findings: list[Finding],
+    forced: bool,
 ) -> Typed | None:
     """The column and what to store of it, or None if it is labels after all."""
     cells = _without_markers(texts, column)
@@ -91,17 +110,27 @@ def type_dates(
         strays = _Strays(cells, dates.readings)
         if not forced and not strays.are_few(cells, len(cells)):
             return None
-        settled = strays.report(settled, notes)
+        settled = strays.report(settled, findings)
         seconds = read_array(cells, settled) if forced else _try_reading(cells, settled)
     if seconds is None:
-        notes.append(
-            f"Column {column.name!r} is kept as text: its dates do not show whether the day or "
-            "the month comes first. Set the option 'day_first' to true or false."
+        findings.append(
+            finding(
+                "day_order_unknown",
+                f"Column {column.name!r} is kept as text: its dates do not show whether the day or "
+                "the month comes first. Set the option 'day_first' to true or false.",
+                columns=[column.name],
+            )
         )
         return replace(column, type="text"), texts
     if len(matches(cells, dates.DOTTED if settled.day_first is None else r"^\D*\d\d?[-/.]\d")):
         first = "month" if settled.day_first is False else "day"
-        notes.append(f"In {column.name!r}, dates are read with the {first} first.")
+        findings.append(
+            finding(
+                "day_order",
+                f"In {column.name!r}, dates are read with the {first} first.",
+                columns=[column.name],
+            )
+        )
     micros = pa.array(np.round(seconds * 1e6), from_pandas=True).cast(pa.int64(), safe=False)
     return settled, pa.chunked_array([micros.cast(TIMESTAMP)])
 
@@ -127,7 +156,7 @@ class _Strays:
         odd = np.array([text is not None and not is_value(text) for text in texts], dtype=bool)
         self.rows = np.flatnonzero(odd[indices])
         self.count = len(self.rows)
-        self.words = {fold(texts[index]) for index in np.flatnonzero(odd)}
+        self.words = {normalise_label(texts[index]) for index in np.flatnonzero(odd)}
         self._first = [texts[index] for index in indices[self.rows[:3]]]
 
     def are_few(self, cells: pa.ChunkedArray, different: int) -> bool:
@@ -138,7 +167,7 @@ class _Strays:
             allowed = filled / (2 if len(self.words) <= 3 else 10)
         return self.count <= allowed and len(self.words) <= _MAX_STRAY_WORDS
 
-    def report(self, column: Column, notes: list[str]) -> Column:
+    def report(self, column: Column, findings: list[Finding]) -> Column:
         """Note the words, and return the column that reads them as missing."""
         if not self.count:
             return column
@@ -147,5 +176,12 @@ class _Strays:
         if len(self.words) > _MAX_STRAY_WORDS:
             raise InputError(f"Column {column.name!r} cannot be a {column.type}: it has {where}.")
         more = f" and {self.count - 3:,} more" if self.count > 3 else ""
-        notes.append(f"In {column.name!r}, read as missing, being no {column.type}: {where}{more}.")
+        findings.append(
+            finding(
+                "words_as_missing",
+                f"In {column.name!r}, read as missing, being no {column.type}: {where}{more}.",
+                rows=self.rows,
+                columns=[column.name],
+            )
+        )
         return replace(column, markers=(*column.markers, *sorted(self.words)))

@@ -1,0 +1,1 @@
+"""Decide what each column holds: numbers, dates or labels, and which cells are missing."""
