@@ -63,7 +63,7 @@ def work(settings: Settings, parent: int | None) -> None:
 
 def application() -> ASGIApp:
     """What uvicorn calls in each API process."""
-    from fewdim_service.api.app import create_app
+    from fewdim_service.app import create_app
 
     sys.meta_path.insert(0, _WithoutPandas())
     settings = Settings()

@@ -4,8 +4,9 @@ import httpx
 import pytest
 from starlette.responses import Response
 
-from fewdim_service.api.hot import HotRoutes
 from fewdim_service.handlers.service import Service
+from fewdim_service.http.hot import HotRoutes
+from fewdim_service.protocols import PROTOCOLS
 from fewdim_service.settings import Settings
 from tests.support.samples import ROWS
 
@@ -26,7 +27,8 @@ MATRIX = {"name": "x", "shape": [4], "datatype": "BYTES", "data": ["1", "2", "3"
     ],
 )
 def test_predictions_go_around_the_app(server, size_model, path, body, status):
-    routes = HotRoutes(Response(None, LEFT_TO_THE_APP), Service(Settings(data_dir=server.data_dir)))
+    service = Service(Settings(data_dir=server.data_dir))
+    routes = HotRoutes(Response(None, LEFT_TO_THE_APP), service, PROTOCOLS)
 
     async def post():
         async with httpx.AsyncClient(transport=httpx.ASGITransport(routes)) as http:

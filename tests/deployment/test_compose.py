@@ -4,10 +4,14 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.processes import Command, Server, ok, problem, until
 from tests.support.programs import require
 from tests.support.samples import ROWS, SIZE, parts
 from tests.support.stores import Postgres
+
+pytestmark = pytest.mark.slow
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
 

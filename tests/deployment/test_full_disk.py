@@ -7,6 +7,8 @@ from tests.support.processes import Server, ok, problem, until
 from tests.support.programs import unavailable
 from tests.support.samples import ROWS, SIZE, parts
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def disk(tmp_path):

@@ -13,6 +13,8 @@ from tests.support.processes import Server, Worker, ok, until
 from tests.support.samples import ENDLESS, SIZE, parts
 from tests.support.soak import VICTIMS, Soak
 
+pytestmark = pytest.mark.slow
+
 
 def test_nothing_is_lost_whichever_process_is_killed(start_server, start_worker):
     soak = Soak(start_server("--no-worker"), [start_worker()])

@@ -18,6 +18,8 @@ from tests.support.programs import require
 from tests.support.samples import ENDLESS, INPUTS, ROWS, SIZE, parts
 from tests.support.stores import S3, Postgres
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):

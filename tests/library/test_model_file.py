@@ -69,8 +69,9 @@ def test_a_row_gets_the_very_same_answer_in_any_company(spec, count, seed):
     rows[0] |= {"s1": None, "line": "new"}
     rows[1] |= {"s2": None, "s4": None}
     rows[-1] |= {"s0": 1e4}
-    together = model.answer_each([model.reader.read([row]) for row in rows])
-    assert list(map(model.listed, together)) == [model.predict([row]) for row in rows]
+    answers = model.answer_each([model.reader.read([row]) for row in rows])
+    together = [answer.as_report() for answer in answers]
+    assert together == [model.predict([row]) for row in rows]
     assert together[0]["warnings"]
     assert together[-1]["unusual"] == [True]
 

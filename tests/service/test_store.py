@@ -5,7 +5,7 @@ from alembic.migration import MigrationContext
 from fewdim_service.errors import StartupError
 from fewdim_service.settings import Settings
 from fewdim_service.store.database import Database
-from fewdim_service.store.schema import metadata
+from fewdim_service.store.tables import metadata
 
 
 @pytest.fixture

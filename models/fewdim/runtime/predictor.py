@@ -1,7 +1,7 @@
 """The one predictor behind every interface."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from fewdim.arrays import Flags, Floats, Plain
+from fewdim.arrays import Floats, Ints, Plain
 from fewdim.errors import InputError
+from fewdim.reports import Prediction, Transformed
+from fewdim.runtime.answer import Answer
 from fewdim.runtime.ensemble import Ensemble, Member
 from fewdim.runtime.model import Model
 from fewdim.runtime.model_file import read_model, write_model
@@ -18,6 +20,9 @@ from fewdim.schema.columns import Cells, RowWarning, row_warning
 from fewdim.schema.rows import RowReader
 
 MAX_EXPLAINED_ROWS = 100
+# Rows go through the model in blocks of about this many features, which bounds its memory.
+_BLOCK_CELLS = 2**20
+_FEWEST_BLOCK_ROWS = 256
 
 
 def load(source: str | PathLike[str] | bytes) -> "Predictor":
@@ -54,87 +59,90 @@ class Predictor:
 
     def predict(
         self, rows: Any, columns: Sequence[str] | None = None, *, level: float | None = None
-    ) -> Plain:
+    ) -> Prediction:
         """The answer by column, as lists. A row that lacks history has None in each of them."""
-        return self.listed(self.answer(self.reader.read(rows, columns), level))
+        report: Prediction = self.answer(self.reader.read(rows, columns), level).as_report()
+        return report
 
-    def answer(self, cells: Cells, level: float | None = None) -> Plain:
-        """The same with arrays. A row that lacks history has NaN, None or False."""
-        answer, encoded = self._compute(cells.values, level)
-        self._warn(answer, cells, encoded)
-        lacking = min(self.history, len(cells.values))
-        for name, part in answer.items() if lacking else ():
-            if isinstance(part, np.ndarray):
-                blank = {"f": np.nan, "b": False, "O": None}[part.dtype.kind]
-                padding = np.full((lacking, *part.shape[1:]), blank, part.dtype)
-                answer[name] = np.concatenate([padding, part])
+    def transform(self, rows: Any, columns: Sequence[str] | None = None) -> Transformed:
+        """The rows as the reducer's components."""
+        report: Transformed = self.components(self.reader.read(rows, columns)).as_report()
+        return report
+
+    def answer(self, cells: Cells, level: float | None = None) -> Answer:
+        """`predict` for rows that have been read, as arrays."""
+        blocks, explained, room = [], [], MAX_EXPLAINED_ROWS
+        for first_row, features in self._blocks_of_features(cells.values):
+            encoded = self.model.encoder(features)
+            blocks.append(block := self._predict(features, encoded, level))
+            if room and block.count_unusual():
+                unusual = np.flatnonzero(block.by_row["unusual"])[:room]
+                explained += self._explain(encoded[unusual], first_row + unusual)
+                room -= len(unusual)
+        answer = self._joined(blocks, cells)
+        answer.warnings += explained
         return answer
 
-    def answer_each(self, singles: Sequence[Cells], level: float | None = None) -> list[Plain]:
+    def answer_each(self, singles: Sequence[Cells], level: float | None = None) -> list[Answer]:
         """`answer` for each of some unrelated single rows, at about the cost of one."""
         if self.history or len(singles) == 1:
             return [self.answer(cells, level) for cells in singles]
-        whole, encoded = self._compute(np.concatenate([cells.values for cells in singles]), level)
-        by_row = [(name, part) for name, part in whole.items() if isinstance(part, np.ndarray)]
-        answers = []
+        features = np.concatenate([cells.values for cells in singles])
+        encoded = self.model.encoder(features)
+        whole, answers = self._predict(features, encoded, level), []
         for place, cells in enumerate(singles):
-            row, answer = slice(place, place + 1), whole.copy()
-            for name, part in by_row:
-                answer[name] = part[row]
-            self._warn(answer, cells, encoded[row])
-            answers.append(answer)
+            row = slice(place, place + 1)
+            by_row = {name: values[row] for name, values in whole.by_row.items()}
+            answers.append(answer := Answer(whole.task, by_row, whole.order, list(cells.warnings)))
+            if by_row["unusual"][0]:
+                answer.warnings += self._explain(encoded[row], np.zeros(1, int))
         return answers
 
-    def listed(self, answer: Plain) -> Plain:
-        """From arrays to lists, in place."""
-        for name, part in answer.items():
-            if isinstance(part, np.ndarray):
-                rows = answer[name] = part.tolist()
-                if self.history:
-                    rows[: self.history] = [None] * min(self.history, len(rows))
-        return answer
-
-    def transform(self, rows: Any, columns: Sequence[str] | None = None) -> Plain:
-        cells = self.reader.read(rows, columns)
-        components = self._reducer(self.model.encoder(self.model.window(cells.values))).tolist()
-        lacking = [None] * (len(cells.values) - len(components))
-        return {"components": lacking + components, "warnings": self._cell_warnings(cells)}
+    def components(self, cells: Cells) -> Answer:
+        """`transform` for rows that have been read, as arrays."""
+        blocks = [
+            Answer("transform", {"components": self._reducer(self.model.encoder(features))})
+            for _, features in self._blocks_of_features(cells.values)
+        ]
+        return self._joined(blocks, cells)
 
     @cached_property
     def _reducer(self) -> Ensemble:
         return Ensemble([Member(1.0, self.model.reducer)])
 
-    def _compute(self, values: Floats, level: float | None) -> tuple[Plain, Floats]:
-        """The answer without its warnings, and the encoded rows."""
+    def _blocks_of_features(self, values: Floats) -> Iterator[tuple[int, Floats]]:
+        """Each block's first row, and its features, which lags can make far larger."""
+        window, history = self.model.window, self.history
+        step = max(_BLOCK_CELLS // len(window.lags), _FEWEST_BLOCK_ROWS)
+        for start in range(0, max(len(values) - history, 1), step):
+            yield start + history, window(values[start : start + history + step])
+
+    def _joined(self, blocks: list[Answer], cells: Cells) -> Answer:
+        answer, *others = blocks
+        if others or self.history:
+            answer = answer.followed_by(others, min(self.history, len(cells.values)))
+        answer.warnings = self._cell_warnings(cells)
+        return answer
+
+    def _predict(self, features: Floats, encoded: Floats, level: float | None) -> Answer:
+        """The answer without its warnings. Each field of a prediction is computed here."""
         model = self.model
         if not model.members:
             raise InputError("This model was fitted with no target, so it can only transform.")
-        features = model.window(values)
-        encoded = model.encoder(features)
-        outputs = model.outputs(encoded)
-        answer: Plain
+        outputs, unusual = model.outputs(encoded), model.unusual(features, encoded)
         if model.classes:
-            answer = {
-                "predictions": self._labels[model.classes.choose(outputs)],
-                "classes": model.classes.labels,
-                "probabilities": outputs,
-            }
+            labels = self._labels[model.classes.choose(outputs)]
+            by_row = {"predictions": labels, "probabilities": outputs, "unusual": unusual}
+            return Answer("classification", by_row, {"classes": model.classes.labels})
+        assert model.intervals
+        intervals = model.intervals(outputs, level, model.gaps(features) if model.gaps else None)
+        order = {}
+        if len(self.targets) == 1:
+            outputs, intervals = outputs[:, 0], intervals[:, 0]
         else:
-            assert model.intervals
-            added = model.gaps(features) if model.gaps else None
-            intervals = model.intervals(outputs, level, added)
-            if len(self.targets) == 1:
-                answer = {"predictions": outputs[:, 0], "intervals": intervals[:, 0]}
-            else:
-                names = [target.name for target in self.targets]
-                answer = {"predictions": outputs, "targets": names, "intervals": intervals}
-        answer["unusual"] = model.unusual(features, encoded)
-        return answer, encoded
-
-    def _warn(self, answer: Plain, cells: Cells, encoded: Floats) -> None:
-        answer["warnings"] = self._cell_warnings(cells)
-        if np.count_nonzero(answer["unusual"]):
-            answer["warnings"] += self._explain(answer["unusual"], encoded)
+            order["targets"] = [target.name for target in self.targets]
+        by_row = {"predictions": outputs, "intervals": intervals, "unusual": unusual}
+        return Answer("regression", by_row, order)
 
     def _cell_warnings(self, cells: Cells) -> list[RowWarning]:
         if not self.history:
@@ -153,11 +161,12 @@ class Predictor:
             warnings.append(row_warning("short_history", rows - 1, deepest.name, message))
         return warnings
 
-    def _explain(self, unusual: Flags, encoded: Floats) -> list[RowWarning]:
-        model, rows = self.model, np.flatnonzero(unusual)[:MAX_EXPLAINED_ROWS]
+    def _explain(self, encoded: Floats, rows: Ints) -> list[RowWarning]:
+        """For some unusual rows, which columns make them so."""
+        model = self.model
         assert model.monitor
-        rows = rows[model.monitor(encoded[rows])]  # Missing cells have their own warnings.
-        blame = model.monitor.blame(encoded[rows])
+        is_far = model.monitor(encoded)  # Missing cells have their own warnings.
+        rows, blame = rows[is_far], model.monitor.blame(encoded[is_far])
         worst = np.argsort(-blame)[:, :3]
         is_guilty = blame >= blame.max(axis=1, keepdims=True) / 2
         counts = np.count_nonzero(is_guilty, axis=1).tolist()
@@ -166,5 +175,5 @@ class Predictor:
         for row, sources, count in zip(rows.tolist(), suspects, counts, strict=True):
             names = list(dict.fromkeys(self.inputs[source].name for source in sources[:count]))
             message = f"The row is unlike the training data, mainly in {', '.join(names)}."
-            warnings.append(row_warning("unusual_row", row + self.history, names[0], message))
+            warnings.append(row_warning("unusual_row", row, names[0], message))
         return warnings

@@ -6,23 +6,41 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fewdim.reports import Prediction, Task, Transformed
+from fewdim.runtime.answer import Answer, fields_by_row
 
-def answer_table(answer: Mapping[str, Any]) -> pa.Table:
-    """A column for each number in a predict's or a transform's answer, given as lists or arrays."""
-    if "components" in answer:
-        width = len(next(filter(None, answer["components"]), ()))
-        return pa.table(_split(answer["components"], [f"component_{n + 1}" for n in range(width)]))
-    if "classes" in answer:
-        names = [f"probability_{label}" for label in answer["classes"]]
-        columns = {"prediction": pa.array(answer["predictions"])}
-        columns |= _split(answer["probabilities"], names)
+
+def answer_table(answer: Answer) -> pa.Table:
+    """A column for each number in the answer."""
+    return _flat(answer.task, answer.by_row, answer.order)
+
+
+def report_table(report: Prediction | Transformed) -> pa.Table:
+    """The same for an answer that is already in lists."""
+    fields: Mapping[str, Any] = report
+    return _flat(report["task"], {name: fields[name] for name in fields_by_row(report)}, fields)
+
+
+def _flat(task: Task, by_row: Mapping[str, Any], order: Mapping[str, Any]) -> pa.Table:
+    """A field that is not spread over several columns here becomes one column of its own name."""
+    rest = dict(by_row)
+    if task == "transform":
+        components = rest.pop("components")
+        width = len(next((row for row in components if row is not None), ()))
+        columns = _split(components, [f"component_{n + 1}" for n in range(width)])
+    elif task == "classification":
+        names = [f"probability_{label}" for label in order["classes"]]
+        columns = {"prediction": pa.array(rest.pop("predictions"))}
+        columns |= _split(rest.pop("probabilities"), names)
     else:
-        ends = [f"_{target}" for target in answer.get("targets", ())] or [""]
-        found = _split(answer["predictions"], [f"prediction{end}" for end in ends])
-        found |= _split(answer["intervals"], [b + end for end in ends for b in ("low", "high")])
+        ends = [f"_{target}" for target in order.get("targets", ())] or [""]
+        found = _split(rest.pop("predictions"), [f"prediction{end}" for end in ends])
+        found |= _split(rest.pop("intervals"), [b + end for end in ends for b in ("low", "high")])
         names = [part + end for end in ends for part in ("prediction", "low", "high")]
         columns = {name: found[name] for name in names}
-    return pa.table(columns | {"unusual": np.array(answer["unusual"], dtype=bool)})
+    if "unusual" in rest:
+        rest["unusual"] = np.array(rest["unusual"], dtype=bool)  # A blank row is not unusual.
+    return pa.table(columns | {name: pa.array(v, from_pandas=True) for name, v in rest.items()})
 
 
 def after_kept(kept: pa.Table, answers: pa.Table) -> pa.Table:

@@ -96,5 +96,5 @@ def write_records(
 def _answers(predictor: Predictor, cells: Cells, level: float | None) -> pa.Table:
     """For a model with no target, its components."""
     return answer_table(
-        predictor.answer(cells, level) if predictor.targets else predictor.transform(cells)
+        predictor.answer(cells, level) if predictor.targets else predictor.components(cells)
     )

@@ -1,1 +1,5 @@
-"""HTTP. Routes are thin: they read a request, call a handler and shape the reply."""
+"""The routes that manage things. Each reads a request, calls a handler and shapes the reply."""
+
+from fewdim_service.api import datasets, health, jobs, models, plots
+
+ROUTERS = tuple(module.router for module in (datasets, jobs, models, plots, health))

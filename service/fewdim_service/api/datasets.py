@@ -3,15 +3,21 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from fewdim.tables.options import ReadOptions
-from fewdim_service.api import examples
-from fewdim_service.api.bodies import open_body
-from fewdim_service.api.common import Handlers, new_router, table_body
-from fewdim_service.handlers.shapes import Dataset, DatasetPage, Paging, RowPage
+from fewdim_service.http import examples
+from fewdim_service.http.bodies import open_body
+from fewdim_service.http.openapi import table_body
+from fewdim_service.http.routing import Handlers, new_router
+from fewdim_service.schemas import Dataset, DatasetPage, Paging, RowPage
 
 router = new_router("data sets")
 
 
-@router.post("/datasets", status_code=201, openapi_extra=table_body(**examples.LABELLED))
+@router.post(
+    "/datasets",
+    status_code=201,
+    response_model_exclude_unset=True,
+    openapi_extra=table_body(**examples.LABELLED),
+)
 async def upload_dataset(
     options: Annotated[ReadOptions, Query()],
     request: Request,
@@ -32,7 +38,7 @@ async def list_datasets(paging: Annotated[Paging, Query()], service: Handlers) -
     return await service.datasets.page(paging)
 
 
-@router.get("/datasets/{id}")
+@router.get("/datasets/{id}", response_model_exclude_unset=True)
 async def describe_dataset(id: str, service: Handlers) -> Dataset:
     return await service.datasets.get(id)
 

@@ -1,21 +1,20 @@
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from fewdim_service.api.common import Handlers, new_router
-from fewdim_service.handlers.shapes import Readiness
+from fewdim_service.http.openapi import NEEDS_NO_KEY
+from fewdim_service.http.routing import Handlers, new_router
+from fewdim_service.schemas import Liveness, Readiness
 
 router = new_router("operations")
 
-_NEEDS_NO_KEY: dict[str, object] = {"security": []}
 
-
-@router.get("/health", openapi_extra=_NEEDS_NO_KEY)
-async def health() -> dict[str, str]:
+@router.get("/health", openapi_extra=NEEDS_NO_KEY)
+async def health() -> Liveness:
     """The process answers."""
-    return {"status": "ok"}
+    return Liveness(status="ok")
 
 
-@router.get("/ready", openapi_extra=_NEEDS_NO_KEY)
+@router.get("/ready", openapi_extra=NEEDS_NO_KEY)
 async def ready(service: Handlers) -> Readiness:
     """The database and the file storage work. Otherwise a 503 says which does not."""
     return await service.health.ready()

@@ -3,11 +3,20 @@ from typing import Annotated, Any, Literal
 from fastapi import Body, Header, Query, Response
 from fastapi.responses import JSONResponse
 
-from fewdim_service.api import examples
-from fewdim_service.api.common import Handlers, download, file_reply, new_router
-from fewdim_service.handlers.requests import FitRequest, ScoringRequest, SweepRequest
-from fewdim_service.handlers.shapes import Job, JobPage, Paging
-from fewdim_service.store.jobs import Kind, Status
+from fewdim_service.http import examples
+from fewdim_service.http.openapi import file_reply
+from fewdim_service.http.routing import Handlers, download, new_router
+from fewdim_service.schemas import (
+    FitRequest,
+    Job,
+    JobKind,
+    JobPage,
+    JobResult,
+    JobStatus,
+    Paging,
+    ScoringRequest,
+    SweepRequest,
+)
 
 router = new_router("jobs")
 
@@ -24,8 +33,8 @@ IdempotencyKey = Annotated[
 
 
 class JobFilter(Paging):
-    status: Status | None = None
-    kind: Kind | None = None
+    status: JobStatus | None = None
+    kind: JobKind | None = None
 
 
 def _shown(bodies: dict[str, Any]) -> Any:
@@ -93,7 +102,9 @@ async def cancel_job(id: str, service: Handlers) -> Job:
     return await service.jobs.cancel(id)
 
 
-@router.get("/jobs/{id}/result", responses=file_reply(*_MEDIA_TYPES.values()))
+@router.get(
+    "/jobs/{id}/result", response_model=JobResult, responses=file_reply(*_MEDIA_TYPES.values())
+)
 async def download_result(
     id: str, service: Handlers, format: Literal["json", "csv", "parquet"] | None = None
 ) -> Response:

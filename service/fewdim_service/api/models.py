@@ -1,16 +1,27 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import Depends, Path, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from fewdim.tables.options import ReadOptions
-from fewdim_service.api import codecs, examples
-from fewdim_service.api.bodies import media_type, read_body
-from fewdim_service.api.common import Handlers, Ref, download, file_reply, new_router, table_body
-from fewdim_service.handlers.requests import Name
-from fewdim_service.handlers.shapes import Alias, Model, ModelPage, Paging, Recalibrated
-from fewdim_service.handlers.side import Rows
-from fewdim_service.store.models import ALIAS, NAME
+from fewdim_service.handlers.offloaded import Rows
+from fewdim_service.http import codecs, examples
+from fewdim_service.http.bodies import media_type, read_body
+from fewdim_service.http.openapi import file_reply, table_body
+from fewdim_service.http.routing import Handlers, Ref, download, new_router
+from fewdim_service.schemas import (
+    ALIAS,
+    NAME,
+    Alias,
+    Evaluation,
+    Metrics,
+    Model,
+    ModelPage,
+    Name,
+    Paging,
+    Recalibrated,
+    Verbatim,
+)
 
 router = new_router("models")
 
@@ -52,13 +63,13 @@ async def list_models(query: Annotated[ModelFilter, Query()], service: Handlers)
     return await service.models.page(query, query.name)
 
 
-@router.get("/models/{ref}")
+@router.get("/models/{ref}", response_model_exclude_unset=True)
 async def describe_model(ref: Ref, service: Handlers) -> Model:
     return await service.models.get(ref)
 
 
 @router.get("/models/{ref}/metrics")
-async def read_metrics(ref: Ref, service: Handlers) -> dict[str, Any]:
+async def read_metrics(ref: Ref, service: Handlers) -> Verbatim[Metrics]:
     """Scores on rows that took no part in fitting, beside the training score and a baseline."""
     return await service.models.metrics(ref)
 
@@ -73,7 +84,7 @@ async def download_model(
 
 
 @router.post("/models/{ref}/evaluate", openapi_extra=_LABELLED_ROWS)
-async def evaluate(ref: Ref, rows: LabelledRows, service: Handlers) -> dict[str, Any]:
+async def evaluate(ref: Ref, rows: LabelledRows, service: Handlers) -> Verbatim[Evaluation]:
     """Metrics on labelled rows, or on a stored data set: `{"dataset": id}`."""
     return await service.models.evaluate(ref, rows)
 
@@ -81,10 +92,10 @@ async def evaluate(ref: Ref, rows: LabelledRows, service: Handlers) -> dict[str,
 @router.post("/models/{ref}/recalibrate", status_code=201, openapi_extra=_LABELLED_ROWS)
 async def recalibrate(
     ref: Ref, rows: LabelledRows, response: Response, service: Handlers
-) -> Recalibrated:
+) -> Verbatim[Recalibrated]:
     """Make a new version that is adjusted to recent labelled rows, or to `{"dataset": id}`."""
     made = await service.models.recalibrate(ref, rows)
-    response.headers["location"] = f"/models/{made.model}"
+    response.headers["location"] = f"/models/{made['model']}"
     return made
 
 

@@ -3,8 +3,9 @@ from typing import Annotated
 from fastapi import Path, Response
 
 from fewdim.plots.kinds import KINDS, MEDIA_TYPES, Format
-from fewdim_service.api.common import Handlers, Ref, file_reply, new_router
-from fewdim_service.handlers.plots import Gallery
+from fewdim_service.http.openapi import file_reply
+from fewdim_service.http.routing import Handlers, Ref, new_router
+from fewdim_service.schemas import Gallery
 
 router = new_router("plots")
 

@@ -1,6 +1,7 @@
 """The commands that start jobs."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -80,7 +81,7 @@ def fit(
     spec.setdefault("name", _default_name(data, target))
     with connect(url) as client:
         if job := _run(client, "fit", data, read, spec, wait, as_json):
-            about = client.models.get(job.model or "").model_dump()
+            about = client.models.get(job.model or "").model_dump(exclude_unset=True)
             show_model(about, client.models.metrics(about["ref"]), as_json)
 
 
@@ -119,10 +120,10 @@ def sweep(
     spec = spec_of(spec_file, fields, given)
     with connect(url) as client:
         if job := _run(client, "sweep", data, read, spec, wait, as_json):
-            (show_json if as_json else reports.sweep)(job.result or {})
+            (show_json if as_json else reports.sweep)(job.result_as(dict))
 
 
-def show_model(about: dict[str, Any], metrics: dict[str, Any], as_json: bool) -> None:
+def show_model(about: dict[str, Any], metrics: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         show_json(about | {"metrics": metrics})
     else:

@@ -75,9 +75,10 @@ def evaluate(
     """Score a model on labelled rows, and look for drift."""
     if predictor := model_file(model):
         from fewdim.evaluation.labelled import evaluate
+        from fewdim_service.schemas import of_model
 
         cells = _cells(file_of(data), predictor.labelled, read)
-        scores = {"model": model, **evaluate(predictor, cells)}
+        scores = of_model(model, evaluate(predictor, cells))
     else:
         with connect(url) as client:
             scores = client.evaluate(model, data_of(client, data), read=read_of(read))
@@ -106,6 +107,7 @@ def _answer(
 ) -> None:
     from fewdim_service.cli import results
     from fewdim_service.client.answers import Answers
+    from fewdim_service.schemas import of_model
 
     results.check_output(output, data)
     if predictor := model_file(model):
@@ -113,7 +115,7 @@ def _answer(
         cells = _cells(source, predictor.reader, read)
         is_predict = route == "predict"
         reply = predictor.predict(cells, level=level) if is_predict else predictor.transform(cells)
-        answers = Answers.of({"model": model, **reply})
+        answers = Answers.of(of_model(model, reply))
     else:
         with connect(url) as client:
             found = data_of(client, data)

@@ -1,10 +1,11 @@
 """Data sets, jobs, models and scores as a person reads them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from fewdim_service.cli.printing import plain, say, show_notes, show_section
 
-Plain = dict[str, Any]
+Plain = Mapping[str, Any]
 
 MEASURES = (
     *("accuracy", "balanced_accuracy", "roc_auc", "log_loss"),
@@ -26,7 +27,7 @@ def model(about: Plain, metrics: Plain) -> None:
     task = f"{about['task']} of {plain(about['targets'])}" if about["targets"] else about["task"]
     say(f"{about['ref']}{aliases}: {task} from {len(about['inputs']):,} columns", "bold")
     say(about.get("pipeline") or "{type} {components}".format(**about["reducer"]))
-    if "test" in metrics:
+    if about["task"] != "transform":
         _scores("test", metrics["test"], metrics["train"], metrics["baseline"])
         leaders = metrics.get("leaderboard", [])[:_LEADERS]
         fields = ("name", "error", "weight", "parameters")

@@ -127,7 +127,9 @@ def show(model: ModelName, url: Url = None, as_json: AsJson = False) -> None:
         return show_model({"ref": model, **predictor.description}, predictor.metrics, as_json)
     with connect(url) as client:
         about = client.models.get(model)
-        return show_model(about.model_dump(), client.models.metrics(about), as_json)
+        return show_model(
+            about.model_dump(exclude_unset=True), client.models.metrics(about), as_json
+        )
 
 
 @models.command("download")
@@ -178,7 +180,7 @@ def delete_model(
 
 
 def _show(shape: Any, report: Callable[[reports.Plain], None], as_json: bool) -> None:
-    (show_json if as_json else report)(shape.model_dump())
+    (show_json if as_json else report)(shape.model_dump(exclude_unset=True))
 
 
 def _list(

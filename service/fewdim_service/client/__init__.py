@@ -2,7 +2,7 @@
 
 from fewdim_service.client.client import Client
 from fewdim_service.client.errors import ApiError, JobError, RowsWarning, UnreachableError
-from fewdim_service.handlers.shapes import Dataset, Job, Model
+from fewdim_service.schemas import Dataset, Job, Model
 
 __all__ = [
     "ApiError",

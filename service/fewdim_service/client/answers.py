@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import pyarrow as pa
 from httpx import codes
 
+from fewdim.runtime.answer import fields_by_row
 from fewdim.schema.columns import RowWarning
 from fewdim.schema.rows import MAX_WARNINGS
-from fewdim.tables.answers import answer_table
+from fewdim.tables.answers import report_table
 from fewdim_service.client.errors import ApiError
+from fewdim_service.schemas import Prediction, Transformed
 
-Reply = dict[str, Any]
-
-_BY_ROW = ("predictions", "probabilities", "intervals", "unusual", "components")
 _PART_ROWS = 50_000
 _PART_BYTES = 2**25
 
@@ -26,14 +25,16 @@ class Answers:
     warnings: list[RowWarning]
 
     @classmethod
-    def of(cls, reply: Reply) -> Self:
-        return cls(reply["model"], answer_table(reply), reply["warnings"])
+    def of(cls, reply: Prediction | Transformed) -> Self:
+        return cls(reply["model"], report_table(reply), reply["warnings"])
 
 
-def in_parts(ask: Callable[[str, pa.Table], Reply], ref: str, rows: pa.Table) -> Reply:
+def in_parts(
+    ask: Callable[[str, pa.Table], Any], ref: str, rows: pa.Table
+) -> Prediction | Transformed:
     """The reply that one request for all the rows would get, whatever the server's limits."""
     size = max(1, min(_PART_ROWS, len(rows) * _PART_BYTES // max(1, rows.nbytes)))
-    whole: Reply = {}
+    whole: Any = {}
     done = history = 0
     while not whole or done < len(rows):
         start = done - history
@@ -47,7 +48,7 @@ def in_parts(ask: Callable[[str, pa.Table], Reply], ref: str, rows: pa.Table) ->
             if start and error.status == codes.UNPROCESSABLE_ENTITY:
                 error.detail = f"Counting from row {start:,}: {error.detail}"
             raise
-        keys = [key for key in _BY_ROW if key in part]
+        keys = fields_by_row(part)
         whole = whole or part | {key: [] for key in (*keys, "warnings")}
         for key in keys:
             whole[key] += part[key][history:]
@@ -55,7 +56,7 @@ def in_parts(ask: Callable[[str, pa.Table], Reply], ref: str, rows: pa.Table) ->
         done, history = len(whole[keys[0]]), part[keys[0]].count(None)
         if history < done or done == len(rows):  # Else its one warning is to send more rows.
             _add_warnings(whole["warnings"], part["warnings"], start)
-    return whole
+    return cast(Prediction | Transformed, whole)
 
 
 def _add_warnings(known: list[RowWarning], more: list[RowWarning], start: int) -> None:

@@ -2,25 +2,26 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from httpx import codes
 
 from fewdim.errors import FewdimError, InputError
-from fewdim_service.client.answers import Answers, Reply, in_parts
+from fewdim.reports import ScoringResult, SweepResult
+from fewdim_service.client.answers import Answers, in_parts
 from fewdim_service.client.connection import Connection
 from fewdim_service.client.data import Data, Read, body_of, query_of, source_of
 from fewdim_service.client.errors import ApiError, RowsWarning
 from fewdim_service.client.progress import is_watched
 from fewdim_service.client.resources import Datasets, Jobs, Models, path_of
-from fewdim_service.handlers.shapes import Dataset, Job, Model
-from fewdim_service.store.jobs import Kind
+from fewdim_service.schemas import Dataset, Evaluation, Job, JobKind, Model, Recalibrated
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+Reply = TypeVar("Reply")
 Target = str | Sequence[str] | None
 
 
@@ -66,9 +67,9 @@ class Client:
         """A row for each cell of the grid. The rest of the result is in `attrs`."""
         from pandas import DataFrame
 
-        result = self.run("sweep", data, read=read, target=target, **spec).result or {}
-        cells = DataFrame(result.pop("cells"))
-        cells.attrs = result
+        result = self.run("sweep", data, read=read, target=target, **spec).result_as(SweepResult)
+        cells = DataFrame(result["cells"])
+        cells.attrs = {name: value for name, value in result.items() if name != "cells"}
         return cells
 
     def predict(
@@ -81,17 +82,19 @@ class Client:
         """The rows as the reducer's components."""
         return _as_frame(self.answers("transform", model, data, read=read), data)
 
-    def evaluate(self, model: str | Model, data: Data, *, read: Read = None) -> dict[str, Any]:
+    def evaluate(self, model: str | Model, data: Data, *, read: Read = None) -> Evaluation:
         """Scores and drift on labelled rows."""
-        post = partial(self._ask, path_of("models", model, "evaluate"))
+        post: Callable[..., Evaluation] = partial(self._ask, path_of("models", model, "evaluate"))
         return self._send_labelled(post, data, read)
 
-    def recalibrate(self, model: str | Model, data: Data, *, read: Read = None) -> dict[str, Any]:
+    def recalibrate(self, model: str | Model, data: Data, *, read: Read = None) -> Recalibrated:
         """Make a new version whose offset and intervals suit a few fresh labelled rows."""
-        post = partial(self._connection.json, "POST", path_of("models", model, "recalibrate"))
+        post: Callable[..., Recalibrated] = partial(
+            self._connection.json, "POST", path_of("models", model, "recalibrate")
+        )
         return self._send_labelled(post, data, read)
 
-    def start(self, kind: Kind, data: Data, /, *, read: Read = None, **request: Any) -> Job:
+    def start(self, kind: JobKind, data: Data, /, *, read: Read = None, **request: Any) -> Job:
         """Upload if need be, and start a job. A refused job leaves no data set behind."""
         dataset = self._uploaded(data, read)
         try:
@@ -101,7 +104,7 @@ class Client:
                 self._discard(dataset)
             raise
 
-    def run(self, kind: Kind, data: Data, /, *, read: Read = None, **request: Any) -> Job:
+    def run(self, kind: JobKind, data: Data, /, *, read: Read = None, **request: Any) -> Job:
         """Start a job and wait for it. Ctrl-C cancels it."""
         job = self.start(kind, data, read=read, **request)
         try:
@@ -123,7 +126,7 @@ class Client:
         ref = model if isinstance(model, str) else model.ref
         query = query_of(read, level=level)
 
-        def ask(ref: str, rows: Any) -> Reply:
+        def ask(ref: str, rows: Any) -> Any:
             return self._ask(path_of("models", ref, route), params=query, **body_of(rows))
 
         if not isinstance(data, Dataset):
@@ -144,11 +147,10 @@ class Client:
             job = self.run("scoring", dataset, model=ref, level=level)
         table = pq.read_table(pa.BufferReader(self.jobs.result(job, "parquet")))
         self.jobs.delete(job)
-        return Answers(job.model or ref, table, (job.result or {})["warnings"])
+        return Answers(job.model or ref, table, job.result_as(ScoringResult)["warnings"])
 
-    def _ask(self, path: str, **request: Any) -> Reply:
-        reply: Reply = self._connection.json("POST", path, repeatable=True, **request)
-        return reply
+    def _ask(self, path: str, **request: Any) -> Any:
+        return self._connection.json("POST", path, repeatable=True, **request)
 
     def _send_labelled(self, post: Callable[..., Reply], data: Data, read: Read) -> Reply:
         if not isinstance(data, Dataset):

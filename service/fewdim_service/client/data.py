@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from fewdim.errors import InputError
 from fewdim.schema.arrow import from_series
 from fewdim.tables.options import ReadOptions
-from fewdim_service.handlers.shapes import Dataset
+from fewdim_service.schemas import Dataset
 
 if TYPE_CHECKING:
     from pandas import DataFrame

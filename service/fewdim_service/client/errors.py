@@ -7,7 +7,7 @@ FewdimError
 """
 
 from fewdim.errors import FewdimError
-from fewdim_service.handlers.shapes import Job
+from fewdim_service.schemas import Job
 
 
 class UnreachableError(FewdimError):

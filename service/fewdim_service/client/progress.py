@@ -4,7 +4,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from fewdim_service.handlers.shapes import Job
+from fewdim.reports import FitResult
+from fewdim_service.schemas import Job
 
 _DOING = {"fit": "Fitting", "sweep": "Sweeping", "scoring": "Scoring"}
 
@@ -29,7 +30,8 @@ def progress_bar(shown: bool) -> Iterator[Callable[[Job], None]]:
 
         def show(job: Job) -> None:
             doing = "Waiting for a worker" if job.status == "queued" else _DOING[job.kind]
-            leaders = (job.result or {}).get("leaderboard")
+            is_searching = job.kind == "fit" and job.result
+            leaders = job.result_as(FitResult).get("leaderboard") if is_searching else None
             leading = f"best so far: {leaders[0]['name']}" if leaders else ""
             bar.update(task, description=doing, completed=job.progress, best=leading)
 

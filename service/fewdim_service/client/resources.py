@@ -13,8 +13,16 @@ from fewdim_service.client.connection import Connection
 from fewdim_service.client.data import Read, Rows, body_of, query_of, source_of
 from fewdim_service.client.errors import JobError
 from fewdim_service.client.progress import progress_bar
-from fewdim_service.handlers.shapes import Dataset, DatasetBrief, Job, Model, ModelBrief
-from fewdim_service.store.jobs import Kind, Status
+from fewdim_service.schemas import (
+    Dataset,
+    DatasetBrief,
+    Job,
+    JobKind,
+    JobStatus,
+    Metrics,
+    Model,
+    ModelBrief,
+)
 
 _SEGMENT = re.compile(r"\w[\w.@-]*", re.ASCII)
 _PAGE = 100
@@ -70,7 +78,7 @@ class Jobs(_Resource):
         super().__init__(connection)
         self._progress = progress
 
-    def start(self, kind: Kind, **request: Any) -> Job:
+    def start(self, kind: JobKind, **request: Any) -> Job:
         """The request is the body of /fits, /sweeps or /scorings. A retry makes no second job."""
         once = {"idempotency-key": uuid.uuid4().hex}
         path = path_of(f"{kind}s")
@@ -95,7 +103,9 @@ class Jobs(_Resource):
         path = path_of("jobs", job, "result")
         return self._connection.send("GET", path, params={"format": format}).content
 
-    def list(self, *, status: Status | None = None, kind: Kind | None = None) -> Iterator[Job]:
+    def list(
+        self, *, status: JobStatus | None = None, kind: JobKind | None = None
+    ) -> Iterator[Job]:
         """Newest first."""
         return (Job(**found) for found in self._pages("jobs", status=status, kind=kind))
 
@@ -117,8 +127,9 @@ class Models(_Resource):
     def get(self, ref: str) -> Model:
         return Model(**self._connection.json("GET", path_of("models", ref)))
 
-    def metrics(self, model: str | Model) -> dict[str, Any]:
-        return dict(self._connection.json("GET", path_of("models", model, "metrics")))
+    def metrics(self, model: str | Model) -> Metrics:
+        metrics: Metrics = self._connection.json("GET", path_of("models", model, "metrics"))
+        return metrics
 
     def download(self, model: str | Model, path: str | PathLike[str]) -> None:
         """`fewdim.load` opens the file. A path that ends in .onnx gets the model as ONNX."""

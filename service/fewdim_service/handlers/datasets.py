@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from fewdim.tables.options import ReadOptions
-from fewdim_service.handlers import side
-from fewdim_service.handlers.shapes import Dataset, DatasetBrief, DatasetPage, Paging, RowPage
+from fewdim_service.handlers import offloaded
 from fewdim_service.processes import Pool
+from fewdim_service.schemas import Dataset, DatasetBrief, DatasetPage, Paging, RowPage
 from fewdim_service.settings import Settings
 from fewdim_service.store import clearing, datasets
 from fewdim_service.store.database import Database, Record
@@ -33,7 +33,7 @@ class Datasets:
             await _spool(chunks, upload)
             async with clearing.reserved_key(self._database, "datasets", ".parquet") as key:
                 description = await self._pool.run(
-                    side.ingest, self._files, upload, key, options, self._limits
+                    offloaded.ingest, self._files, upload, key, options, self._limits
                 )
                 dataset = await self._database.commit(datasets.add, name, key, description)
         return _described(dataset)
@@ -50,13 +50,15 @@ class Datasets:
         """A very wide table gives shorter pages; the reply's `limit` says so."""
         dataset = await self._database.fetch(datasets.get, id)
         limit = min(paging.limit, max(1, _PAGE_CELLS // dataset.column_count))
-        rows = await self._pool.run(side.read_page, self._files, dataset.file, paging.offset, limit)
+        rows = await self._pool.run(
+            offloaded.read_page, self._files, dataset.file, paging.offset, limit
+        )
         return RowPage(rows=rows, total=dataset.rows, offset=paging.offset, limit=limit)
 
-    async def as_rows(self, id: str) -> side.Rows:
+    async def as_rows(self, id: str) -> offloaded.Rows:
         """For the handlers that take labelled rows."""
         dataset = await self._database.fetch(datasets.get, id)
-        return partial(side.stored_rows, self._files, dataset.file)
+        return partial(offloaded.stored_rows, self._files, dataset.file)
 
     async def delete(self, id: str) -> None:
         await self._database.commit(datasets.delete, id)

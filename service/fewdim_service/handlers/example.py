@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 
 from fewdim.tables.options import ReadOptions
 from fewdim_service.handlers.service import Service
-from fewdim_service.handlers.shapes import Dataset
+from fewdim_service.schemas import Dataset
 
 
 async def add_example(service: Service) -> tuple[Dataset, str]:
     """The new data set, and its target's name."""
-    content, target = await service.side.run(_example_csv)
+    content, target = await service.offload.run(_example_csv)
 
     async def chunks() -> AsyncIterator[bytes]:
         yield content

@@ -3,8 +3,8 @@
 from io import BytesIO
 from typing import BinaryIO
 
-from fewdim_service.handlers.cache import Version, load_version
 from fewdim_service.processes import Pool
+from fewdim_service.serving.cache import Version, load_version
 from fewdim_service.store import models
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from fewdim_service import telemetry
 from fewdim_service.errors import DATABASE_DOWN, UnavailableError
-from fewdim_service.handlers.shapes import Readiness
+from fewdim_service.schemas import Readiness
 from fewdim_service.settings import Settings
 from fewdim_service.store import jobs, workers
 from fewdim_service.store.database import Database
@@ -32,7 +32,7 @@ class Health:
         )
         loop = asyncio.get_running_loop()
         await _promptly("file storage", loop.run_in_executor(self._checker, self._files.check))
-        return Readiness(workers=alive)
+        return Readiness(status="ready", workers=alive)
 
     async def metrics(self) -> bytes:
         """In Prometheus's text format. While the database is down, its figures are left out."""

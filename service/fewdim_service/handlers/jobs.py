@@ -8,25 +8,28 @@ import sqlalchemy as sa
 
 from fewdim.errors import InputError
 from fewdim_service.errors import BusyError, ConflictError
-from fewdim_service.handlers import side
-from fewdim_service.handlers.cache import ModelCache, Version
-from fewdim_service.handlers.requests import FitRequest, ScoringRequest, SweepRequest
-from fewdim_service.handlers.shapes import Job, JobPage, Paging
-from fewdim_service.jobs.order import Order
+from fewdim_service.handlers import offloaded
+from fewdim_service.jobs.payload import JobPayload
 from fewdim_service.jobs.queue import Queue
 from fewdim_service.processes import Pool
+from fewdim_service.schemas import (
+    FitRequest,
+    Job,
+    JobKind,
+    JobPage,
+    JobStatus,
+    Paging,
+    ScoringRequest,
+    SweepRequest,
+)
+from fewdim_service.serving.cache import ModelCache, Version
 from fewdim_service.settings import Settings
 from fewdim_service.store import clearing, datasets, jobs, models
 from fewdim_service.store.database import Database, Record
 from fewdim_service.store.files import Files
-from fewdim_service.store.schema import new_id
+from fewdim_service.store.tables import new_id
 
 Request = FitRequest | SweepRequest | ScoringRequest
-_KINDS: dict[type, jobs.Kind] = {
-    FitRequest: "fit",
-    SweepRequest: "sweep",
-    ScoringRequest: "scoring",
-}
 
 
 class Jobs:
@@ -67,7 +70,7 @@ class Jobs:
         return job
 
     async def page(
-        self, paging: Paging, status: jobs.Status | None = None, kind: jobs.Kind | None = None
+        self, paging: Paging, status: JobStatus | None = None, kind: JobKind | None = None
     ) -> JobPage:
         found, total = await self._database.fetch(
             jobs.newest, paging.offset, paging.limit, status=status, kind=kind
@@ -96,26 +99,26 @@ class Jobs:
             return await asyncio.to_thread(self._files.open, job.file)
         with self._files.temporary() as path:
             if job.kind == "scoring":
-                await self._pool.run(side.export_scores, self._files, job.file, path)
+                await self._pool.run(offloaded.export_scores, self._files, job.file, path)
             else:
-                await self._pool.run(side.export_cells, job.result["cells"], path, format)
+                await self._pool.run(offloaded.export_cells, job.result["cells"], path, format)
             return path.open("rb")  # It stays readable after its name has gone.
 
-    async def _check(self, request: Request) -> Order:
+    async def _check(self, request: Request) -> JobPayload:
         dataset = await self._database.fetch(datasets.get, request.dataset)
         if isinstance(request, ScoringRequest):
             version = Version.of(await self._database.fetch(models.get, request.model))
             model, model_file = version.ref, version.file
             await self._pool.run(
-                side.check_scoring, self._files, dataset.file, version, request.keep
+                offloaded.check_scoring, self._files, dataset.file, version, request.keep
             )
         else:
             model, model_file = request.name, ""
-            await self._pool.run(side.check_plan, self._files, dataset.file, request)
+            await self._pool.run(offloaded.check_plan, self._files, dataset.file, request)
         ceiling = self._settings.job_seconds
-        return Order(
+        return JobPayload(
             id=new_id(),
-            kind=_KINDS[type(request)],
+            kind=request.kind,
             dataset=dataset.id,
             dataset_file=dataset.file,
             seconds=min(request.time_limit or ceiling, ceiling),
@@ -127,7 +130,7 @@ class Jobs:
     def _admit(self, db: sa.Connection, request: Request, key: str | None) -> Record | None:
         """The job that this request has already made, if any; otherwise there must be room."""
         if key and (earlier := jobs.with_idempotency_key(db, key)):
-            if (earlier.kind, earlier.request) != (_KINDS[type(request)], request.as_given()):
+            if (earlier.kind, earlier.request) != (request.kind, request.as_given()):
                 raise ConflictError(
                     f"This Idempotency-Key made job {earlier.id} from a different request. "
                     "Use a new key for a new request."
@@ -140,7 +143,7 @@ class Jobs:
             )
         return None
 
-    def _add(self, db: sa.Connection, job: Order, request: Request, key: str | None) -> Record:
+    def _add(self, db: sa.Connection, job: JobPayload, request: Request, key: str | None) -> Record:
         # Anything may have happened while the request was being checked.
         if earlier := self._admit(db, request, key):
             return earlier

@@ -6,10 +6,20 @@ from typing import Any, BinaryIO
 import sqlalchemy as sa
 
 from fewdim.errors import InputError
-from fewdim_service.handlers import side
-from fewdim_service.handlers.cache import ModelCache, Version
-from fewdim_service.handlers.shapes import Alias, Model, ModelBrief, ModelPage, Paging, Recalibrated
+from fewdim_service.handlers import offloaded
 from fewdim_service.processes import Pool
+from fewdim_service.schemas import (
+    Alias,
+    Evaluation,
+    Metrics,
+    Model,
+    ModelBrief,
+    ModelPage,
+    Paging,
+    Recalibrated,
+    of_model,
+)
+from fewdim_service.serving.cache import ModelCache, Version
 from fewdim_service.store import clearing, models
 from fewdim_service.store.database import Database, Record
 from fewdim_service.store.files import Files
@@ -28,32 +38,37 @@ class Models:
     async def get(self, ref: str) -> Model:
         return await self._database.fetch(_described, ref)
 
-    async def metrics(self, ref: str) -> dict[str, Any]:
+    async def metrics(self, ref: str) -> Metrics:
         model = await self._database.fetch(models.get, ref, described=True)
-        return {"model": models.ref_of(model), **model.metrics}
+        metrics: Metrics = of_model(models.ref_of(model), model.metrics)
+        return metrics
 
     async def file(self, ref: str) -> tuple[str, BinaryIO]:
         """The exact ref, and the open model file."""
         version = Version.of(await self._database.fetch(models.get, ref))
         return version.ref, await asyncio.to_thread(self._files.open, version.file)
 
-    async def evaluate(self, ref: str, rows: side.Rows) -> dict[str, Any]:
+    async def evaluate(self, ref: str, rows: offloaded.Rows) -> Evaluation:
         version = Version.of(await self._database.fetch(models.get, ref))
-        report = await self._pool.run(side.evaluate, self._files, version, rows)
-        return {"model": version.ref, **report}
+        report = await self._pool.run(offloaded.evaluate, self._files, version, rows)
+        evaluation: Evaluation = of_model(version.ref, report)
+        return evaluation
 
-    async def recalibrate(self, ref: str, rows: side.Rows) -> Recalibrated:
+    async def recalibrate(self, ref: str, rows: offloaded.Rows) -> Recalibrated:
         source = await self._database.fetch(models.get, ref)
         async with clearing.reserved_key(self._database, "models", ".joblib") as key:
             result, description, metrics = await self._pool.run(
-                side.recalibrate, self._files, Version.of(source), rows, key
+                offloaded.recalibrate, self._files, Version.of(source), rows, key
             )
             description["recalibrated_from"] = models.ref_of(source)
             model = await self._database.commit(
                 models.publish, source.name, key, description, metrics, dataset=source.dataset
             )
         await self._cache.refresh()
-        return Recalibrated(model=models.ref_of(model), source=models.ref_of(source), **result)
+        made: Recalibrated = of_model(
+            models.ref_of(model), {"source": models.ref_of(source), **result}
+        )
+        return made
 
     async def delete(self, ref: str, *, all_versions: bool = False) -> None:
         if all_versions and "@" in ref:

@@ -6,30 +6,18 @@ from typing import Any
 
 import sqlalchemy as sa
 from cachetools import LRUCache
-from pydantic import BaseModel
 
 from fewdim.errors import InputError
 from fewdim.plots.kinds import KINDS, Format, available
 from fewdim_service.errors import NotFoundError
-from fewdim_service.handlers.cache import Version, load_version
 from fewdim_service.processes import Pool
+from fewdim_service.schemas import Gallery, Plot
+from fewdim_service.serving.cache import Version, load_version
 from fewdim_service.store import datasets, jobs, models
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files
 
 _CACHE_BYTES = 2**24
-
-
-class Plot(BaseModel):
-    kind: str
-    title: str
-    svg: str
-    png: str
-
-
-class Gallery(BaseModel):
-    model: str
-    plots: list[Plot]
 
 
 class Plots:

@@ -4,17 +4,17 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from fewdim_service.handlers import side
-from fewdim_service.handlers.cache import ModelCache
+from fewdim_service.handlers import offloaded
 from fewdim_service.handlers.datasets import Datasets
 from fewdim_service.handlers.exports import Exports
 from fewdim_service.handlers.health import Health
 from fewdim_service.handlers.jobs import Jobs
 from fewdim_service.handlers.models import Models
 from fewdim_service.handlers.plots import Plots
-from fewdim_service.handlers.predictions import Predictions
 from fewdim_service.jobs.queue import Queue
 from fewdim_service.processes import Pool
+from fewdim_service.serving.cache import ModelCache
+from fewdim_service.serving.predictions import Predictions
 from fewdim_service.settings import Settings
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files
@@ -26,25 +26,25 @@ class Service:
         self.settings = settings
         # Whatever needs pandas or scikit-learn, or would hold the GIL for long, runs aside.
         # Predictions have processes of their own, so that no upload keeps them waiting.
-        self.side = Pool(2, niceness=5, memory=settings.job_memory, preload=side.PRELOAD)
+        self.offload = Pool(2, niceness=5, memory=settings.job_memory, preload=offloaded.PRELOAD)
         self._bulk = Pool(2, niceness=0, memory=settings.job_memory)
         self.cache = ModelCache(database, files, settings.model_cache_bytes)
 
-        self.datasets = Datasets(settings, database, files, self.side)
-        self.jobs = Jobs(settings, database, files, self.side, Queue(database), self.cache)
-        self.models = Models(database, files, self.side, self.cache)
-        self.plots = Plots(database, files, self.side)
-        self.exports = Exports(database, files, self.side)
+        self.datasets = Datasets(settings, database, files, self.offload)
+        self.jobs = Jobs(settings, database, files, self.offload, Queue(database), self.cache)
+        self.models = Models(database, files, self.offload, self.cache)
+        self.plots = Plots(database, files, self.offload)
+        self.exports = Exports(database, files, self.offload)
         self.predictions = Predictions(files, self._bulk, self.cache)
         self.health = Health(settings, database, files)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self.side.start(1)
+        self.offload.start(1)
         watcher = asyncio.create_task(self.cache.watch())
         try:
             yield
         finally:
             watcher.cancel()
-            self.side.close()
+            self.offload.close()
             self._bulk.close()

@@ -1,6 +1,6 @@
 """Background work.
 
-order.py       what a worker is told about a job
+payload.py     what a worker is told about a job
 queue.py       what any process may do: add a job, stop a job
 workflows.py   a job as DBOS workflows, which resume after a crash
 tasks.py       the computing, which runs in a worker's slots

@@ -2,37 +2,37 @@
 
 from typing import Any
 
-from fewdim_service.jobs.order import Order
+from fewdim_service.jobs.payload import JobPayload
 from fewdim_service.jobs.tasks import Finished
-from fewdim_service.store import jobs, loose, models
+from fewdim_service.store import jobs, models, pending_files
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files, new_key
 
 
-def keep_file(database: Database, files: Files, job: Order, finished: Finished) -> str | None:
+def keep_file(database: Database, files: Files, job: JobPayload, finished: Finished) -> str | None:
     """Bring the outcome's file out of the job's scratch folder."""
     if finished.file is None:
         return None
     key = new_key("models", ".joblib") if job.kind == "fit" else new_key("results", ".parquet")
     with database.write() as db:
-        loose.reserve(db, key)
+        pending_files.reserve(db, key)
     files.keep(finished.file, key)
     return key
 
 
-def publish(database: Database, job: Order, done: Finished, file: str | None) -> None:
+def publish(database: Database, job: JobPayload, done: Finished, file: str | None) -> None:
     """Safe to call again when it is not known whether the last call committed."""
     with database.write() as db:
         if not jobs.is_unfinished(db, job.id):
             # A cancel, or another worker's copy of this job, came first; or our own last call did.
             if file:
-                loose.abandon(db, file)
+                pending_files.abandon(db, file)
             return
         outcome: dict[str, Any] = {"result": done.result}
         if file is None:
             outcome["result"] = _with_requests(job, done.result)
         elif job.kind == "scoring":
-            loose.claim(db, file)
+            pending_files.claim(db, file)
             outcome["file"] = file
         else:
             model = models.publish(
@@ -42,7 +42,7 @@ def publish(database: Database, job: Order, done: Finished, file: str | None) ->
         jobs.end(db, job.id, "succeeded", progress=1, **outcome)
 
 
-def _with_requests(job: Order, sweep: dict[str, Any]) -> dict[str, Any]:
+def _with_requests(job: JobPayload, sweep: dict[str, Any]) -> dict[str, Any]:
     """Make each cell's spec a whole body for POST /fits."""
     identity = {"name": job.model, "dataset": job.dataset}
 

@@ -7,7 +7,8 @@ from functools import partial
 import sqlalchemy as sa
 from dbos import DBOSClient
 
-from fewdim_service.jobs.order import Order
+from fewdim_service.jobs.payload import JobPayload
+from fewdim_service.schemas import JobStatus
 from fewdim_service.store import jobs
 from fewdim_service.store.database import Database
 
@@ -29,7 +30,7 @@ class Queue:
             retry_connection_errors=False,
         )
 
-    def add(self, db: sa.Connection, job: Order) -> None:
+    def add(self, db: sa.Connection, job: JobPayload) -> None:
         """In the transaction that records the job, so that there is never one without the other."""
         self._client.enqueue_in_transaction(
             db,
@@ -42,7 +43,7 @@ class Queue:
             asdict(job),
         )
 
-    def stop(self, id: str, status: jobs.Status, error: str | None = None) -> bool:
+    def stop(self, id: str, status: JobStatus, error: str | None = None) -> bool:
         """End a job, and have the workers drop what they do for it. False if it had ended."""
         with self._database.write() as db:
             stopped = jobs.end(db, id, status, error=error)

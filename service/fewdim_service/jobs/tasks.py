@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from cachetools import LRUCache
 
 from fewdim_service.errors import DATABASE_DOWN
-from fewdim_service.jobs.order import Order
+from fewdim_service.jobs.payload import JobPayload
 from fewdim_service.settings import Settings
 from fewdim_service.store import jobs
 from fewdim_service.store.database import Database
@@ -53,7 +53,7 @@ def warm_up() -> None:
 
 
 def advance(
-    files: Files, job: Order, results: list[str]
+    files: Files, job: JobPayload, results: list[str]
 ) -> tuple[Tasks, dict[str, Any]] | Finished:
     """The next round with a summary of the work so far, or the outcome."""
     from fewdim.training.plans import Round
@@ -66,11 +66,11 @@ def advance(
     return Finished(step.result, file, step.description, step.metrics)
 
 
-def run(files: Files, job: Order, task: dict[str, Any]) -> str:
+def run(files: Files, job: JobPayload, task: dict[str, Any]) -> str:
     return _save(files, job, _plan(files, job).run(task))
 
 
-def score(settings: Settings, files: Files, job: Order) -> Finished:
+def score(settings: Settings, files: Files, job: JobPayload) -> Finished:
     from fewdim import load
     from fewdim.tables.scoring import score_file
 
@@ -82,7 +82,7 @@ def score(settings: Settings, files: Files, job: Order) -> Finished:
     return Finished(dict(result), key)
 
 
-def _plan(files: Files, job: Order) -> "Plan":
+def _plan(files: Files, job: JobPayload) -> "Plan":
     from fewdim.spec import FitSpec, SweepSpec
     from fewdim.tables.table import Table
     from fewdim.training.plans import make_plan
@@ -95,12 +95,12 @@ def _plan(files: Files, job: Order) -> "Plan":
     return _plans[job.id][0]
 
 
-def _save(files: Files, job: Order, content: bytes) -> str:
+def _save(files: Files, job: JobPayload, content: bytes) -> str:
     key = new_key(job.scratch)
     files.write(key, content)
     return key
 
 
-def _report(database: Database, job: Order, progress: float) -> None:
+def _report(database: Database, job: JobPayload, progress: float) -> None:
     with suppress(*DATABASE_DOWN), database.write() as db:
         jobs.report(db, job.id, progress)

@@ -5,7 +5,7 @@ from collections import Counter
 
 from dbos import DBOS
 
-from fewdim_service.jobs.order import SCRATCH
+from fewdim_service.jobs.payload import SCRATCH
 from fewdim_service.jobs.queue import Queue
 from fewdim_service.logs import log
 from fewdim_service.settings import Settings

@@ -12,7 +12,7 @@ from dbos import DBOS
 
 from fewdim_service.errors import DATABASE_DOWN, is_disk_full
 from fewdim_service.jobs import tasks
-from fewdim_service.jobs.order import BATCHES, FITS, TASKS
+from fewdim_service.jobs.payload import BATCHES, FITS, TASKS
 from fewdim_service.jobs.queue import APPLICATION, WORKFLOW_VERSION, Queue
 from fewdim_service.jobs.upkeep import BEATS_UNTIL_LOST, Upkeep
 from fewdim_service.jobs.workflows import Workflows
@@ -21,7 +21,7 @@ from fewdim_service.processes import Pool
 from fewdim_service.settings import Settings
 from fewdim_service.store.database import Database, create_engine
 from fewdim_service.store.files import Files
-from fewdim_service.store.schema import new_id
+from fewdim_service.store.tables import new_id
 
 _NICENESS = 19  # Predictions come first. At 10, one in a hundred still waits out a time slice.
 _TIDY_SECONDS = 5

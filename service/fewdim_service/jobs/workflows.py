@@ -18,7 +18,7 @@ from dbos import error as dbos_error
 from fewdim.errors import LimitError
 from fewdim_service.errors import OUTAGES, explain
 from fewdim_service.jobs import publishing, tasks
-from fewdim_service.jobs.order import TASKS, Order
+from fewdim_service.jobs.payload import TASKS, JobPayload
 from fewdim_service.jobs.queue import Queue
 from fewdim_service.logs import fields, log
 from fewdim_service.processes import Pool
@@ -45,16 +45,16 @@ class Workflows:
         # DBOS registers plain functions only, not bound methods.
         @DBOS.workflow(name="job")
         async def job_workflow(job: dict[str, Any]) -> None:
-            await self._run_job(Order(**job))
+            await self._run_job(JobPayload(**job))
 
         @DBOS.workflow(name="task")
         async def task_workflow(job: dict[str, Any], task: dict[str, Any]) -> str:
             _take_next_when_done(TASKS)
-            return await self._step(self._run_task, Order(**job), task)
+            return await self._step(self._run_task, JobPayload(**job), task)
 
         self._task_workflow = task_workflow
 
-    async def _run_job(self, job: Order) -> None:
+    async def _run_job(self, job: JobPayload) -> None:
         _take_next_when_done(job.queue)
         if not await self._write(jobs.start, job.id):
             return
@@ -67,12 +67,12 @@ class Workflows:
             except Exception as error:
                 await self._fail(job, error)
 
-    async def _run_plan(self, job: Order) -> None:
+    async def _run_plan(self, job: JobPayload) -> None:
         results: list[str] = []
         while round := await self._step(self._advance, job, results):
             results = results + await self._run_round(job, round)
 
-    async def _run_round(self, job: Order, round: tasks.Tasks) -> list[str]:
+    async def _run_round(self, job: JobPayload, round: tasks.Tasks) -> list[str]:
         if len(round["tasks"]) == 1:  # There is nothing to share out, so skip the queue.
             return [await self._step(self._run_task, job, round["tasks"][0])]
         handles = []
@@ -94,7 +94,7 @@ class Workflows:
                 await self._write(jobs.report, job.id, round["start"] + share)
         return results
 
-    async def _advance(self, job: Order, results: list[str]) -> tasks.Tasks | None:
+    async def _advance(self, job: JobPayload, results: list[str]) -> tasks.Tasks | None:
         step = await self._compute(tasks.advance, self._files, job, results)
         if isinstance(step, tasks.Finished):
             await self._publish(job, step)
@@ -103,18 +103,18 @@ class Workflows:
         goes_on = await self._write(jobs.report, job.id, round["start"], result=summary or None)
         return round if goes_on else None
 
-    async def _run_task(self, job: Order, task: dict[str, Any]) -> str:
+    async def _run_task(self, job: JobPayload, task: dict[str, Any]) -> str:
         return await self._compute(tasks.run, self._files, job, task)
 
-    async def _score(self, job: Order) -> None:
+    async def _score(self, job: JobPayload) -> None:
         await self._publish(job, await self._compute(tasks.score, self._settings, self._files, job))
 
-    async def _publish(self, job: Order, finished: tasks.Finished) -> None:
+    async def _publish(self, job: JobPayload, finished: tasks.Finished) -> None:
         file = await _persist(publishing.keep_file, self._database, self._files, job, finished)
         await _persist(publishing.publish, self._database, job, finished, file)
         log.info("Job %s is done", job.id, extra=fields(job=job.id, kind=job.kind))
 
-    async def _fail(self, job: Order, error: Exception) -> None:
+    async def _fail(self, job: JobPayload, error: Exception) -> None:
         if self._slots.closed:  # The worker is stopping, which is no failure of the job.
             raise asyncio.CancelledError
         known = explain(error)
@@ -125,7 +125,7 @@ class Workflows:
             log.warning("Job %s failed", job.id, exc_info=None if known else error, extra=facts)
 
     @contextmanager
-    def _time_limit(self, job: Order) -> Iterator[None]:
+    def _time_limit(self, job: JobPayload) -> Iterator[None]:
         """The clock starts afresh when a job resumes: time spent shut down is not its fault."""
 
         async def expire() -> None:

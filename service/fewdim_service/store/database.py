@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from fewdim_service.errors import StartupError
 from fewdim_service.settings import Settings
-from fewdim_service.store.schema import catalog
+from fewdim_service.store.tables import catalog
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -6,15 +6,15 @@ from typing import Any
 import sqlalchemy as sa
 
 from fewdim_service.errors import ConflictError, NotFoundError
-from fewdim_service.store import jobs, loose
+from fewdim_service.store import jobs, pending_files
 from fewdim_service.store.database import Record, page
-from fewdim_service.store.schema import datasets, has_id, new_id
+from fewdim_service.store.tables import datasets, has_id, new_id
 
 _BRIEF = [column for column in datasets.c if column.name != "description"]
 
 
 def add(db: sa.Connection, name: str | None, file: str, description: dict[str, Any]) -> Record:
-    loose.claim(db, file)
+    pending_files.claim(db, file)
     insert = datasets.insert().values(
         id=new_id(),
         created=time.time(),
@@ -43,4 +43,4 @@ def delete(db: sa.Connection, id: str) -> None:
     if job := jobs.first_unfinished(db, dataset=id):
         raise ConflictError(f"Job {job} needs this data set. Wait for it to end, or cancel it.")
     db.execute(datasets.delete().where(datasets.c.id == id))
-    loose.release(db, dataset.file)
+    pending_files.release(db, dataset.file)

@@ -14,7 +14,7 @@ from fewdim.errors import FewdimError
 from fewdim_service.errors import MissingFileError, StorageDownError, is_disk_full
 from fewdim_service.logs import log
 from fewdim_service.settings import Settings
-from fewdim_service.store.schema import new_id
+from fewdim_service.store.tables import new_id
 
 _DAY = 24 * 3600
 _BLOCK_BYTES = 2**22

@@ -1,17 +1,15 @@
 """Records of jobs. A job's row is the truth about it; DBOS only sees that the work gets done."""
 
 import time
-from typing import Any, Literal
+from typing import Any
 
 import sqlalchemy as sa
 
 from fewdim_service.errors import ConflictError, NotFoundError
-from fewdim_service.store import loose
+from fewdim_service.schemas import JobStatus
+from fewdim_service.store import pending_files
 from fewdim_service.store.database import Record, page
-from fewdim_service.store.schema import has_id, jobs
-
-Kind = Literal["fit", "sweep", "scoring"]
-Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+from fewdim_service.store.tables import has_id, jobs
 
 _UNFINISHED = jobs.c.status.in_(["queued", "running"])
 
@@ -59,7 +57,7 @@ def first_unfinished(db: sa.Connection, **equal_to: str) -> str | None:
     return db.scalars(query.limit(1)).first()
 
 
-def count(db: sa.Connection, status: Status) -> int:
+def count(db: sa.Connection, status: JobStatus) -> int:
     return db.execute(sa.select(sa.func.count()).where(jobs.c.status == status)).scalar_one()
 
 
@@ -81,7 +79,7 @@ def report(db: sa.Connection, id: str, progress: float, **values: Any) -> bool:
     return _update(db, id, progress=highest, **values)
 
 
-def end(db: sa.Connection, id: str, status: Status, **values: Any) -> bool:
+def end(db: sa.Connection, id: str, status: JobStatus, **values: Any) -> bool:
     """Give the job its one outcome. Success, failure and a cancel compete; the first one wins."""
     return _update(db, id, status=status, ended=time.time(), **values)
 
@@ -92,7 +90,7 @@ def delete(db: sa.Connection, id: str) -> None:
         raise ConflictError(f"Job {id} is {job.status}. Cancel it first.")
     db.execute(jobs.delete().where(jobs.c.id == id))
     if job.file:
-        loose.release(db, job.file)
+        pending_files.release(db, job.file)
 
 
 def _update(db: sa.Connection, id: str, **values: Any) -> bool:

@@ -8,12 +8,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from fewdim_service.errors import ConflictError, NotFoundError
-from fewdim_service.store import jobs, loose
+from fewdim_service.schemas import ALIAS, NAME
+from fewdim_service.store import jobs, pending_files
 from fewdim_service.store.database import Record, page
-from fewdim_service.store.schema import aliases, catalog, model_names, models
+from fewdim_service.store.tables import aliases, catalog, model_names, models
 
-NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
-ALIAS = "[A-Za-z][A-Za-z0-9._-]{0,99}"
 _REF = re.compile(f"({NAME})(?:@(?:([0-9]{{1,9}})|({ALIAS})))?")
 _BRIEF = [column for column in models.c if column.name not in ("description", "metrics")]
 
@@ -84,7 +83,7 @@ def publish(
     job: str | None = None,
 ) -> Record:
     """Add the name's next version."""
-    loose.claim(db, file)
+    pending_files.claim(db, file)
     bump = model_names.update().values(last_version=model_names.c.last_version + 1)
     version = db.scalar(bump.filter_by(name=name).returning(model_names.c.last_version))
     if version is None:
@@ -114,7 +113,7 @@ def delete(db: sa.Connection, model: Record) -> None:
     if job := jobs.first_unfinished(db, model=ref):
         raise ConflictError(f"Job {job} needs {ref}. Wait for it to end, or cancel it.")
     db.execute(models.delete().filter_by(name=model.name, version=model.version))
-    loose.release(db, model.file)
+    pending_files.release(db, model.file)
     _changed(db)
 
 

@@ -4,7 +4,7 @@ import time
 
 import sqlalchemy as sa
 
-from fewdim_service.store.schema import workers
+from fewdim_service.store.tables import workers
 
 STOPPED = 0.0
 

@@ -9,10 +9,10 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Request, Response
 
 from fewdim.schema.columns import ColumnType
-from fewdim_service.api.common import Handlers
 from fewdim_service.errors import ConflictError, NotFoundError
 from fewdim_service.handlers.example import add_example
-from fewdim_service.handlers.shapes import Paging
+from fewdim_service.http.routing import Handlers
+from fewdim_service.schemas import Paging
 from fewdim_service.web.forms import Form, every, filled, upload
 from fewdim_service.web.pages import Paged, go_to, page
 

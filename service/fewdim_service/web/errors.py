@@ -8,7 +8,7 @@ from functools import partial
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fewdim_service.api.layers.problems import MEDIA_TYPE
+from fewdim_service.http.problems import MEDIA_TYPE
 from fewdim_service.settings import Settings
 from fewdim_service.web.pages import page
 

@@ -10,10 +10,10 @@ from starlette.datastructures import FormData, UploadFile
 
 from fewdim.errors import InputError
 from fewdim.tables.options import ReadOptions
-from fewdim_service.api.bodies import file_chunks, file_name, open_form
-from fewdim_service.api.common import Handlers
 from fewdim_service.handlers.service import Service
-from fewdim_service.handlers.shapes import Dataset
+from fewdim_service.http.bodies import file_chunks, file_name, open_form
+from fewdim_service.http.routing import Handlers
+from fewdim_service.schemas import Dataset
 
 Checked = TypeVar("Checked", bound=BaseModel)
 

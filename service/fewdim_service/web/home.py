@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Response
 
-from fewdim_service.api.common import Handlers
-from fewdim_service.handlers.shapes import Paging
+from fewdim_service.http.routing import Handlers
+from fewdim_service.schemas import Paging
 from fewdim_service.web.pages import page
 
 router = APIRouter()

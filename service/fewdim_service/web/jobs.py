@@ -8,10 +8,11 @@ from starlette.datastructures import FormData
 
 from fewdim.errors import InputError
 from fewdim.plots.kinds import SWEEP_TITLE
-from fewdim_service.api.common import Handlers
+from fewdim.reports import SweepResult
 from fewdim_service.errors import NotFoundError
-from fewdim_service.handlers.requests import FitRequest, ScoringRequest, SweepRequest
 from fewdim_service.handlers.service import Service
+from fewdim_service.http.routing import Handlers
+from fewdim_service.schemas import FitRequest, ScoringRequest, SweepRequest
 from fewdim_service.web.forms import Form, checked, every, filled
 from fewdim_service.web.pages import Paged, go_to, page
 
@@ -45,7 +46,8 @@ async def submit_sweep(form: Form, service: Handlers) -> Response:
 
 @router.post("/jobs/{id}/cells/{place}")
 async def fit_cell(id: str, place: Annotated[int, Path(ge=0)], service: Handlers) -> Response:
-    cells = ((await service.jobs.succeeded(id)).result or {}).get("cells", [])
+    job = await service.jobs.succeeded(id)
+    cells = job.result_as(SweepResult)["cells"] if job.kind == "sweep" else []
     if place >= len(cells):
         raise NotFoundError(f"The job has no cell {place}.")
     return await start(checked(FitRequest, cells[place]["spec"]), service)

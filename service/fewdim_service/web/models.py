@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from fewdim_service.api.common import Handlers
+from fewdim_service.http.routing import Handlers
 from fewdim_service.web.pages import Paged, go_to, page
 
 router = APIRouter()

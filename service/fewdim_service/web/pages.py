@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 from markupsafe import Markup
 
-from fewdim_service.handlers.shapes import Paging
+from fewdim_service.schemas import Paging
 from fewdim_service.web import wording
 
 _PAGE_ROWS = 50

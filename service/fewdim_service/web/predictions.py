@@ -9,11 +9,11 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from fewdim.errors import InputError
-from fewdim_service.api import codecs
-from fewdim_service.api.common import Handlers
-from fewdim_service.handlers.requests import ScoringRequest
+from fewdim.reports import InputDescription
 from fewdim_service.handlers.service import Service
-from fewdim_service.handlers.shapes import Model
+from fewdim_service.http import codecs
+from fewdim_service.http.routing import Handlers
+from fewdim_service.schemas import Model, Prediction, ScoringRequest, Transformed
 from fewdim_service.web.forms import Form, filled, upload
 from fewdim_service.web.jobs import start
 from fewdim_service.web.pages import page
@@ -30,7 +30,7 @@ Row = dict[str, Any]
 async def show_row_form(ref: str, request: Request, service: Handlers) -> Response:
     model = await service.models.get(ref)
     typical = {column["name"]: column["example"] for column in model.inputs}
-    fits_a_form = len(typical) <= _MOST_FIELDS and not getattr(model, "history", 0)
+    fits_a_form = len(typical) <= _MOST_FIELDS and not model.history
     return await _page(request, service, model, typical if fits_a_form else None)
 
 
@@ -60,7 +60,7 @@ async def score_file(ref: str, form: Form, service: Handlers) -> Response:
         raise
 
 
-def _cell(column: dict[str, Any], text: str | None) -> object:
+def _cell(column: InputDescription, text: str | None) -> object:
     """A browser writes numbers in one notation, whatever the notation of the model's file."""
     try:
         if text is not None and "categories" in column:
@@ -71,7 +71,11 @@ def _cell(column: dict[str, Any], text: str | None) -> object:
 
 
 async def _page(
-    request: Request, service: Service, model: Model, row: Row | None, answer: Row | None = None
+    request: Request,
+    service: Service,
+    model: Model,
+    row: Row | None,
+    answer: Prediction | Transformed | None = None,
 ) -> Response:
     action = "transform" if model.task == "transform" else "predict"
     words = ["curl", shlex.quote(f"{request.base_url}models/{model.ref}/{action}")]

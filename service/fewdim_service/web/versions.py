@@ -1,16 +1,15 @@
 """A model's versions side by side, and the aliases that point at them."""
 
-from typing import Any
+from collections.abc import Mapping
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from fewdim.errors import InputError
-from fewdim_service.api.common import Handlers
+from fewdim_service.handlers.offloaded import Rows
 from fewdim_service.handlers.service import Service
-from fewdim_service.handlers.shapes import Paging
-from fewdim_service.handlers.side import Rows
-from fewdim_service.store.models import ALIAS
+from fewdim_service.http.routing import Handlers
+from fewdim_service.schemas import ALIAS, Paging
 from fewdim_service.web.forms import Form, checked, filled
 from fewdim_service.web.pages import Paged, go_to, page
 from fewdim_service.web.wording import MEASURES
@@ -28,7 +27,7 @@ async def show_versions(ref: str, paging: Paged, service: Handlers, dataset: str
     """With their own test scores, or all scored on one data set."""
     model = await service.models.get(ref)
     found = await service.models.page(paging, model.name)
-    scores: dict[str, dict[str, Any]] = {each.ref: each.test for each in found.models}
+    scores: dict[str, Mapping[str, object]] = {each.ref: each.test for each in found.models}
     if dataset:
         rows = await service.datasets.as_rows(dataset)
         scores = {version: await _evaluate(service, version, rows) for version in scores}
@@ -57,7 +56,7 @@ async def remove_alias(ref: str, alias: str, service: Handlers) -> Response:
     return go_to(f"/ui/models/{model.ref}/versions")
 
 
-async def _evaluate(service: Service, ref: str, rows: Rows) -> dict[str, Any]:
+async def _evaluate(service: Service, ref: str, rows: Rows) -> Mapping[str, object]:
     """A version that cannot take these rows fails alone."""
     try:
         return await service.models.evaluate(ref, rows)

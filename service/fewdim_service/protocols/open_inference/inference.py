@@ -5,16 +5,20 @@ from io import BytesIO
 from typing import Any
 
 import msgspec
-import numpy as np
 
-from fewdim.arrays import Plain
 from fewdim.errors import InputError
+from fewdim.runtime.answer import Answer
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells
 from fewdim.tables.options import Limits
-from fewdim_service.api import codecs
-from fewdim_service.api.protocols import tensors
-from fewdim_service.handlers.predictions import Question
+from fewdim_service.http import codecs
+from fewdim_service.protocols.open_inference import tensors
+from fewdim_service.protocols.open_inference.replies import (
+    InferenceReply,
+    OutputTensor,
+    TensorMetadata,
+)
+from fewdim_service.serving.predictions import PredictRequest
 
 # Outputs are named as in MLServer's scikit-learn runtime. These differ from the predictor's names.
 _ANSWER_KEYS = {"predict": "predictions", "predict_proba": "probabilities"}
@@ -45,7 +49,7 @@ _decode = codecs.json_decoder(
 )
 
 
-def describe_inputs(model: Predictor) -> list[dict[str, Any]]:
+def describe_inputs(model: Predictor) -> list[TensorMetadata]:
     plain = {"number": "FP64", "datetime": "BYTES"}
     return [
         {
@@ -73,30 +77,32 @@ def output_types(model: Predictor) -> dict[str, tuple[str, int]]:
 
 def infer(
     content: bytes, json_size: int, limits: Limits, level: float | None, model: Predictor, ref: str
-) -> Question:
+) -> PredictRequest:
     request = _decode(content[:json_size])
     parameters = request.parameters or _Parameters()
     cells = _read(request.inputs, BytesIO(content[json_size:]), parameters, limits, model)
     encode = partial(_encode, request, cells, model, ref)
-    return Question(cells, parameters.level or level, encode, predicts=bool(model.targets))
+    compute = None if model.targets else model.components
+    return PredictRequest(cells, parameters.level or level, encode, compute)
 
 
-def _encode(request: _Request, cells: Cells, model: Predictor, ref: str, answer: Plain) -> bytes:
+def _encode(request: _Request, cells: Cells, model: Predictor, ref: str, answer: Answer) -> bytes:
     parameters = request.parameters or _Parameters()
     rows, types = len(cells.values), output_types(model)
     outputs, blobs = [], []
     for wanted in request.outputs or map(_Output, types):
         if wanted.name == "transform":
-            datatype, values = "FP64", _components(model, cells)
+            transformed = answer if answer.task == "transform" else model.components(cells)
+            datatype, values = "FP64", transformed.by_row["components"]
         elif wanted.name in types:
             datatype, width = types[wanted.name]
-            values = answer[_ANSWER_KEYS.get(wanted.name, wanted.name)].reshape(rows, width)
+            values = answer.by_row[_ANSWER_KEYS.get(wanted.name, wanted.name)].reshape(rows, width)
         else:
             offered = ", ".join(types | {"transform": None})
             raise InputError(f"The model has no output {wanted.name!r}. It has {offered}.")
         as_bytes = (wanted.parameters or {}).get("binary_data", parameters.binary_data_output)
         data = tensors.encode(values, datatype, as_bytes=as_bytes)
-        output: dict[str, Any] = {"name": wanted.name, "shape": values.shape, "datatype": datatype}
+        output = OutputTensor(name=wanted.name, shape=list(values.shape), datatype=datatype)
         if isinstance(data, bytes):
             output["parameters"] = {"binary_data_size": len(data)}
             blobs.append(data)
@@ -108,11 +114,14 @@ def _encode(request: _Request, cells: Cells, model: Predictor, ref: str, answer:
 
     name, _, version = ref.partition("@")
     id = (request.id or "").encode(errors="replace").decode()  # JSON can spell half a character.
-    reply: dict[str, Any] = {"model_name": name, "model_version": version, "id": id}
     # Parameters are flat, so a list goes as JSON text.
-    lists = {"classes": answer.get("classes"), "warnings": answer.get("warnings", cells.warnings)}
-    reply["parameters"] = {key: codecs.encode(v).decode() for key, v in lists.items() if v}
-    header = codecs.encode(reply | {"outputs": outputs})
+    lists = {"classes": answer.order.get("classes"), "warnings": answer.warnings}
+    flat = {key: codecs.encode(value).decode() for key, value in lists.items() if value}
+    header = codecs.encode(
+        InferenceReply(
+            model_name=name, model_version=version, id=id, parameters=flat, outputs=outputs
+        )
+    )
     return b"".join([header, END_OF_JSON, *blobs]) if blobs else header
 
 
@@ -144,9 +153,3 @@ def _read(
     if is_matrix:
         return model.reader.read(arrays[inputs[0].name])
     return model.reader.read({name: column[:, 0] for name, column in arrays.items()})
-
-
-def _components(model: Predictor, cells: Cells) -> Any:
-    rows = model.transform(cells)["components"]
-    width = len(rows[-1] or ()) if rows else 0
-    return np.array([row or [None] * width for row in rows], float).reshape(len(rows), width)

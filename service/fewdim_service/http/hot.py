@@ -1,49 +1,37 @@
 """Answers predictions ahead of FastAPI, which costs more than the model does."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
-from fastapi import APIRouter
-from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from fewdim_service.api import predict
-from fewdim_service.api.layers.replies import reply
-from fewdim_service.api.protocols import mlflow, open_inference
-from fewdim_service.handlers.requests import Level
 from fewdim_service.handlers.service import Service
+from fewdim_service.http.protocol import Protocol
+from fewdim_service.http.replies import send_reply
+from fewdim_service.schemas import Level
 
 _LEVEL: TypeAdapter[float | None] = TypeAdapter(Level)
-
-
-def _route(router: APIRouter, name: str) -> APIRoute:
-    return next(r for r in router.routes if isinstance(r, APIRoute) and r.name == name)
-
-
-_ROUTES: list[tuple[APIRoute, predict.Answering]] = [
-    (_route(predict.router, "predict"), predict.answer),
-    (_route(open_inference.router, "infer"), open_inference.answer),
-    (_route(mlflow.router, "invoke"), mlflow.answer),
-]
 
 
 class HotRoutes:
     """A query with anything but a sound `level` is left to FastAPI, to read or to refuse."""
 
-    def __init__(self, app: ASGIApp, service: Service) -> None:
+    def __init__(self, app: ASGIApp, service: Service, protocols: Sequence[Protocol]) -> None:
         self._app = app
         self._service = service
+        self._routes = [(protocol.hot_route, protocol.answer) for protocol in protocols]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") == "POST":
             query = scope["query_string"]
             level = _level_in(query) if query else None
-            for route, answer in _ROUTES if level or not query else ():
+            for route, answer in self._routes if level or not query else ():
                 if path := route.path_regex.match(scope["path"]):
                     scope["route"] = route
                     headers = dict(scope["headers"])
                     answered = await answer(self._service, path["ref"], headers, receive, level)
-                    return await reply(send, 200, *answered)
+                    return await send_reply(send, 200, answered)
         return await self._app(scope, receive, send)
 
 

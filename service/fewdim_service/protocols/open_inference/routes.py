@@ -1,7 +1,8 @@
-"""The routes of the Open Inference Protocol ("v2"), as KServe, Triton and MLServer serve it."""
+"""The protocol's routes."""
 
+import re
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Request, Response
 from pydantic import AfterValidator
@@ -10,21 +11,21 @@ from starlette.types import Receive
 import fewdim
 from fewdim.errors import InputError
 from fewdim.runtime.predictor import Predictor
-from fewdim_service.api import codecs
-from fewdim_service.api.bodies import RawHeaders
-from fewdim_service.api.common import Handlers, file_reply
-from fewdim_service.api.predict import respond
-from fewdim_service.api.protocols import inference
-from fewdim_service.api.protocols.compression import compressed, read_inflated
-from fewdim_service.api.protocols.openapi import FAILURES, json_body
-from fewdim_service.handlers.requests import Level
 from fewdim_service.handlers.service import Service
+from fewdim_service.http import codecs
+from fewdim_service.http.bodies import RawHeaders
+from fewdim_service.http.compression import compressed, read_inflated
+from fewdim_service.http.openapi import NEEDS_NO_KEY, failures, file_reply, json_body
+from fewdim_service.http.protocol import Protocol, respond
+from fewdim_service.http.replies import Reply
+from fewdim_service.http.routing import Handlers
+from fewdim_service.protocols.open_inference import inference, replies
+from fewdim_service.schemas import Level
 
-router = APIRouter(tags=["Open Inference Protocol"], responses=FAILURES)
+router = APIRouter(tags=["Open Inference Protocol"], responses=failures(replies.InferenceError))
 
 _JSON_SIZE = b"inference-header-content-length"
 _BINARY = b"application/octet-stream"
-_NEEDS_NO_KEY: dict[str, object] = {"security": []}
 _BODY = json_body(
     matrix={"inputs": [{"name": "x", "shape": [1, 2], "datatype": "FP64", "data": [5, 2.5]}]},
     columns={
@@ -60,28 +61,31 @@ Loaded = Annotated[tuple[str, str, Predictor], Depends(_loaded)]
 
 @router.get("/v2")
 @router.get("/v2/", include_in_schema=False)
-async def server_metadata() -> dict[str, Any]:
+async def server_metadata() -> replies.ServerMetadata:
     return {"name": "fewdim", "version": fewdim.__version__, "extensions": ["binary_tensor_data"]}
 
 
-@router.get("/v2/health/live", openapi_extra=_NEEDS_NO_KEY)
-async def server_live() -> dict[str, bool]:
+@router.get("/v2/health/live", openapi_extra=NEEDS_NO_KEY)
+async def server_live() -> replies.ServerLive:
     return {"live": True}
 
 
-@router.get("/v2/health/ready", openapi_extra=_NEEDS_NO_KEY)
-async def server_ready(service: Handlers) -> dict[str, bool]:
+@router.get("/v2/health/ready", openapi_extra=NEEDS_NO_KEY)
+async def server_ready(service: Handlers) -> replies.ServerReady:
     await service.health.ready()
-    return {"live": True, "ready": True}  # The specification has the first, KServe the second.
+    return {"live": True, "ready": True}
 
 
 @router.get("/v2/models/{ref:path}/ready")
-async def model_ready(loaded: Loaded) -> dict[str, Any]:
+async def model_ready(loaded: Loaded) -> replies.ModelReady:
     return {"name": loaded[0], "ready": True}
 
 
 @router.post(
-    "/v2/models/{ref:path}/infer", responses=file_reply(_BINARY.decode()), openapi_extra=_BODY
+    "/v2/models/{ref:path}/infer",
+    response_model=replies.InferenceReply,
+    responses=file_reply(_BINARY.decode()),
+    openapi_extra=_BODY,
 )
 async def infer(ref: str, request: Request, service: Handlers, level: Level = None) -> Response:
     """One matrix, or an input for each column; as JSON or as binary tensors."""
@@ -89,7 +93,7 @@ async def infer(ref: str, request: Request, service: Handlers, level: Level = No
 
 
 @router.get("/v2/models/{ref:path}")
-async def model_metadata(loaded: Loaded) -> dict[str, Any]:
+async def model_metadata(loaded: Loaded) -> replies.ModelMetadata:
     name, version, model = loaded
     return {
         "name": name,
@@ -105,15 +109,15 @@ async def model_metadata(loaded: Loaded) -> dict[str, Any]:
 
 async def answer(
     service: Service, ref: str, headers: RawHeaders, receive: Receive, level: float | None
-) -> codecs.Reply:
+) -> Reply:
     limits = service.settings.predict_limits
     content = await read_inflated(headers, receive, limits.bytes)
     work = partial(inference.infer, content, _json_size(headers, len(content)), limits, level)
     content = await service.predictions.run(_as_ref(ref), work, len(content))
     if json_size := content.find(inference.END_OF_JSON) + 1:
-        reply = codecs.Reply(_BINARY, content, ((_JSON_SIZE, b"%d" % json_size),))
+        reply = Reply(_BINARY, content, ((_JSON_SIZE, b"%d" % json_size),))
     else:
-        reply = codecs.Reply(codecs.JSON, content)
+        reply = Reply(codecs.JSON, content)
     return await compressed(reply, headers)
 
 
@@ -123,3 +127,10 @@ def _json_size(headers: RawHeaders, body_size: int) -> int:
     if given.isdigit() and len(given) < 20 and int(given) <= body_size:
         return int(given)
     raise InputError("Inference-Header-Content-Length must be the length of the body's JSON part.")
+
+
+def _error(status: int, detail: str) -> tuple[int, replies.InferenceError]:
+    return 400 if status == 422 else status, {"error": detail}
+
+
+PROTOCOL = Protocol(router, re.compile("/v2(/.*)?", re.DOTALL), infer, answer, _error)

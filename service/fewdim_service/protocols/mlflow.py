@@ -1,5 +1,6 @@
 """MLflow's scoring server. That serves one model, so its base URL is /models/{ref} here."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -7,28 +8,49 @@ import msgspec
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from starlette.types import Receive
+from typing_extensions import TypedDict
 
-from fewdim.arrays import Plain
+import fewdim
 from fewdim.errors import InputError
+from fewdim.runtime.answer import Answer
 from fewdim.runtime.predictor import Predictor
+from fewdim.schema.columns import Label
 from fewdim.schema.rows import RowReader
-from fewdim_service.api import codecs
-from fewdim_service.api.bodies import RawHeaders, media_type
-from fewdim_service.api.common import Handlers, Ref
-from fewdim_service.api.predict import respond
-from fewdim_service.api.protocols.compression import read_inflated
-from fewdim_service.api.protocols.openapi import FAILURES, json_body
-from fewdim_service.handlers.predictions import Question
-from fewdim_service.handlers.requests import Level
 from fewdim_service.handlers.service import Service
-
-router = APIRouter(tags=["MLflow"], responses=FAILURES)
+from fewdim_service.http import codecs
+from fewdim_service.http.bodies import RawHeaders, media_type
+from fewdim_service.http.compression import read_inflated
+from fewdim_service.http.openapi import failures, json_body
+from fewdim_service.http.protocol import Protocol, respond
+from fewdim_service.http.replies import Reply
+from fewdim_service.http.routing import Handlers, Ref
+from fewdim_service.schemas import Level, Prediction
+from fewdim_service.serving.predictions import PredictRequest
 
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
+_ERROR_CODES = {
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "RESOURCE_DOES_NOT_EXIST",
+    500: "INTERNAL_ERROR",
+    503: "TEMPORARILY_UNAVAILABLE",
+}
 _BODY = json_body(
     split={"dataframe_split": {"columns": ["length", "width"], "data": [[5, 2.5]]}},
     records={"dataframe_records": [{"length": 5, "width": 2.5}], "params": {"details": True}},
 )
+
+
+class MlflowPredictions(TypedDict):
+    predictions: list[Label | list[float] | None]
+
+
+class MlflowError(TypedDict):
+    error_code: str
+    message: str
+
+
+router = APIRouter(tags=["MLflow"], responses=failures(MlflowError))
 
 
 class _Split(msgspec.Struct, forbid_unknown_fields=True):
@@ -53,31 +75,41 @@ class _Request(msgspec.Struct):
 _decode = codecs.json_decoder(_Request, '{"dataframe_records": [{"a": 1, "b": 2}]}')
 
 
-@router.post("/models/{ref}/invocations", openapi_extra=_BODY)
+@router.post(
+    "/models/{ref}/invocations", response_model=MlflowPredictions | Prediction, openapi_extra=_BODY
+)
 async def invoke(ref: Ref, request: Request, service: Handlers, level: Level = None) -> Response:
     """`dataframe_split`, `dataframe_records`, `instances` or `inputs`; or CSV, or Parquet."""
     return await respond(answer, service, ref, request, level)
 
 
 @router.get("/models/{ref}/ping", response_class=PlainTextResponse)
+@router.get("/models/{ref}/health", response_class=PlainTextResponse, name="model_health")
 async def ping(ref: Ref, service: Handlers) -> str:
     """The model is there and loads."""
     await service.cache.predictor(await service.cache.resolve(ref))
     return "\n"
 
 
+@router.get("/models/{ref}/version", response_class=PlainTextResponse)
+async def server_version(ref: Ref, service: Handlers) -> str:
+    """fewdim's version, where MLflow's server gives its own."""
+    await service.cache.resolve(ref)
+    return fewdim.__version__
+
+
 async def answer(
     service: Service, ref: str, headers: RawHeaders, receive: Receive, level: float | None
-) -> codecs.Reply:
+) -> Reply:
     limits = service.settings.predict_limits
     content = await read_inflated(headers, receive, limits.bytes)
     body = codecs.Body.of(content, media_type(headers), codecs.NO_OPTIONS, limits)
     work = partial(_score, body, level)
     content = await service.predictions.run(ref, work, len(content), heavy=body.format == "file")
-    return codecs.Reply(codecs.JSON, content)
+    return Reply(codecs.JSON, content)
 
 
-def _score(body: codecs.Body, level: float | None, model: Predictor, ref: str) -> Question:
+def _score(body: codecs.Body, level: float | None, model: Predictor, ref: str) -> PredictRequest:
     if body.format == "json":
         request = _decode(body.content)
         params = request.params or _Params()
@@ -85,13 +117,13 @@ def _score(body: codecs.Body, level: float | None, model: Predictor, ref: str) -
     else:
         params, cells = _Params(), body.read(model.reader)
     if params.details:
-        return Question(cells, params.level or level, partial(codecs.as_json, model, ref))
-    return Question(cells, None, partial(_predictions_alone, model))
+        return PredictRequest(cells, params.level or level, partial(codecs.as_json, ref))
+    return PredictRequest(cells, None, _predictions_alone)
 
 
-def _predictions_alone(model: Predictor, answer: Plain) -> bytes:
+def _predictions_alone(answer: Answer) -> bytes:
     """A strict client would refuse any other key."""
-    return codecs.encode(model.listed({"predictions": answer["predictions"]}))
+    return codecs.encode(MlflowPredictions(predictions=answer.as_list("predictions")))
 
 
 def _rows_of(request: _Request, reader: RowReader) -> tuple[Any, list[str] | None]:
@@ -107,3 +139,12 @@ def _rows_of(request: _Request, reader: RowReader) -> tuple[Any, list[str] | Non
         case [rows]:
             return rows, None
     raise InputError(f"The body must have exactly one of the keys {', '.join(_FORMS)}.")
+
+
+def _error(status: int, detail: str) -> tuple[int, MlflowError]:
+    error = MlflowError(error_code=_ERROR_CODES.get(status, "BAD_REQUEST"), message=detail)
+    return 400 if status == 422 else status, error
+
+
+_PATHS = re.compile("/models/[^/]+/(invocations|ping|health|version)")
+PROTOCOL = Protocol(router, _PATHS, invoke, answer, _error)

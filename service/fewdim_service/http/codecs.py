@@ -5,17 +5,18 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
-from fewdim.arrays import Plain
 from fewdim.errors import InputError, LimitError
+from fewdim.runtime.answer import Answer
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells
 from fewdim.schema.rows import RowReader
 from fewdim.tables.options import Limits, ReadOptions
-from fewdim_service.handlers.predictions import Question
+from fewdim_service.schemas import of_model
+from fewdim_service.serving.predictions import PredictRequest
 
 JSON = b"application/json"
 ARROW = b"application/vnd.apache.arrow.stream"
@@ -30,12 +31,6 @@ _SNIFFED_BYTES = 2**20
 T = TypeVar("T")
 Level = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 encode = msgspec.json.Encoder().encode
-
-
-class Reply(NamedTuple):
-    media_type: bytes
-    content: bytes
-    headers: tuple[tuple[bytes, bytes], ...] = ()
 
 
 def json_decoder(shape: type[T], example: str) -> Callable[[bytes], T]:
@@ -95,7 +90,7 @@ class Body:
 
             return read_cells(self.content, reader.columns, self.options, self.limits, reader.clock)
         if self.format == "arrow":
-            from fewdim_service.api import arrow
+            from fewdim_service.http import arrow
 
             return reader.read(arrow.decode(self.content, partial(check_count, self.limits)))
         document = _decode(self.content)
@@ -114,26 +109,24 @@ def read_rows(reader: RowReader, limits: Limits, rows: Any, columns: list[str] |
 
 def predict(
     body: Body, level: float | None, as_arrow: bool, model: Predictor, ref: str
-) -> Question:
-    encoder = partial(_as_arrow, ref) if as_arrow else partial(as_json, model, ref)
-    return Question(body.read(model.reader), level, encoder)
+) -> PredictRequest:
+    encoder = partial(_as_arrow if as_arrow else as_json, ref)
+    return PredictRequest(body.read(model.reader), level, encoder)
 
 
-def as_json(model: Predictor, ref: str, answer: Plain) -> bytes:
-    return encode({"model": ref, **model.listed(answer)})
+def transform(body: Body, model: Predictor, ref: str) -> PredictRequest:
+    return PredictRequest(body.read(model.reader), None, partial(as_json, ref), model.components)
 
 
-def _as_arrow(ref: str, answer: Plain) -> bytes:
-    from fewdim_service.api import arrow
-
-    return arrow.encode({"model": ref, **answer})
+def as_json(ref: str, answer: Answer) -> bytes:
+    return encode(of_model(ref, answer.as_report()))
 
 
-def transform(body: Body, model: Predictor, ref: str) -> Question:
-    cells = body.read(model.reader)
-    return Question(
-        cells, None, lambda _: encode({"model": ref, **model.transform(cells)}), predicts=False
-    )
+def _as_arrow(ref: str, answer: Answer) -> bytes:
+    from fewdim_service.http import arrow
+
+    facts = {"model": ref, "task": answer.task, **answer.order, "warnings": answer.warnings}
+    return arrow.encode(answer.by_row, facts)
 
 
 def dataset_id(content: bytes) -> str | None:

@@ -6,17 +6,18 @@ from collections.abc import Awaitable, Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
+import msgspec
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fewdim.errors import FitError, InputError, LimitError
 from fewdim_service import errors
-from fewdim_service.api.layers.replies import reply
-from fewdim_service.api.protocols.errors import in_protocol_form
+from fewdim_service.http.protocol import Protocol
+from fewdim_service.http.replies import Reply, send_reply
 from fewdim_service.logs import fields, log
+from fewdim_service.schemas import Problem
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -50,17 +51,10 @@ _SHOWN_MISTAKES = 10
 _TYPE_NAME = re.compile(r"constrained-|(literal|tuple|dict|function-\w+)\[")
 
 
-class Problem(BaseModel):
-    type: str = "about:blank"
-    title: str
-    status: int
-    detail: str = Field(description="The cause and the remedy.")
-    request_id: str
-
-
 class Problems:
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, protocols: Sequence[Protocol]) -> None:
         self._app = app
+        self._protocols = protocols
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -79,25 +73,26 @@ class Problems:
         except (Exception, asyncio.CancelledError) as error:
             if has_begun:  # All that is left is to break the connection.
                 raise
-            await _send_problem(scope, send, error)
+            await send_reply(send, *self._reply_to(scope, error))
 
-
-async def _send_problem(scope: Scope, send: Send, error: BaseException) -> None:
-    status, detail = describe(error)
-    id = scope["request_id"]
-    if status == 500:
-        log.error("A request met a fault", exc_info=error, extra=fields(request_id=id))
-    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, request_id=id)
-    headers = getattr(error, "headers", None) or _HEADERS.get(status, {})
-    encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-    if foreign := in_protocol_form(scope["path"], status, detail):
-        await reply(send, foreign[0], b"application/json", foreign[1], encoded)
-        return
-    await reply(send, status, MEDIA_TYPE.encode(), problem.model_dump_json().encode(), encoded)
+    def _reply_to(self, scope: Scope, error: BaseException) -> tuple[int, Reply]:
+        status, detail = describe(error)
+        id = scope["request_id"]
+        if status == 500:
+            log.error("A request met a fault", exc_info=error, extra=fields(request_id=id))
+        given = getattr(error, "headers", None) or _HEADERS.get(status, {})
+        headers = [(name.lower().encode(), value.encode()) for name, value in given.items()]
+        for protocol in self._protocols:
+            if protocol.error and protocol.paths.fullmatch(scope["path"]):
+                status, document = protocol.error(status, detail)
+                return status, Reply(b"application/json", msgspec.json.encode(document), headers)
+        title = HTTPStatus(status).phrase
+        problem = Problem(title=title, status=status, detail=detail, request_id=id)
+        return status, Reply(MEDIA_TYPE.encode(), problem.model_dump_json().encode(), headers)
 
 
 def describe(error: BaseException) -> tuple[int, str]:
-    """The status and the words for a failure, for protocols that have their own error format."""
+    """The status and the words for a failure."""
     if isinstance(error, RequestValidationError):
         status, detail = 422, " ".join(map(_mistake, _causes(error.errors()[:_SHOWN_MISTAKES])))
     elif isinstance(error, HTTPException):

@@ -1,8 +1,7 @@
 """The one check of who may do what."""
 
-import re
 from base64 import b64decode
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from functools import lru_cache
 from hmac import compare_digest
 from urllib.parse import urlsplit
@@ -11,24 +10,27 @@ from pydantic import SecretStr
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fewdim_service.errors import ForbiddenError, UnauthorizedError
+from fewdim_service.http.protocol import Protocol
 from fewdim_service.settings import Settings, is_loopback
-
-OPEN_PATHS = {"/health", "/ready", "/v2/health/live", "/v2/health/ready"}
-# All that the predict-only key may do.
-_PREDICTING = re.compile(
-    "POST /models/[^/]+/(predict|transform|invocations)|GET /models/[^/]+/ping|(GET|POST) /v2(/.*)?"
-)
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    def __init__(
+        self,
+        app: ASGIApp,
+        settings: Settings,
+        protocols: Sequence[Protocol],
+        open_paths: frozenset[str],
+    ) -> None:
         self._app = app
+        self._protocols = protocols
+        self._open_paths = open_paths
         self._key = _bytes(settings.api_key)
         self._predict_key = _bytes(settings.predict_key)
         self._allowed_hosts = settings.allowed_hosts
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        if scope["type"] == "http" and scope["path"] not in OPEN_PATHS:
+        if scope["type"] == "http" and scope["path"] not in self._open_paths:
             headers = dict(scope["headers"])
             if self._key:
                 self._check_key(scope, headers)
@@ -48,7 +50,7 @@ class Guard:
             return
         if not compare_digest(given, self._predict_key):
             raise UnauthorizedError("The API key is wrong.")
-        if not _PREDICTING.fullmatch(f"{scope['method']} {scope['path']}"):
+        if not any(protocol.paths.fullmatch(scope["path"]) for protocol in self._protocols):
             raise ForbiddenError("This key may only predict and transform. Use the main API key.")
 
     def _check_host(self, headers: dict[bytes, bytes]) -> None:

@@ -9,7 +9,7 @@ import time
 import sqlalchemy as sa
 
 from fewdim_service.errors import UnavailableError
-from fewdim_service.store.schema import loose_files
+from fewdim_service.store.tables import loose_files
 
 # Far longer than it takes to read the largest upload.
 _RESERVED_SECONDS = 24 * 3600

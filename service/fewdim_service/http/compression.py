@@ -6,8 +6,8 @@ import zlib
 from starlette.types import Receive
 
 from fewdim.errors import InputError, LimitError
-from fewdim_service.api.bodies import RawHeaders, read_body
-from fewdim_service.api.codecs import Reply
+from fewdim_service.http.bodies import RawHeaders, read_body
+from fewdim_service.http.replies import Reply
 
 _WINDOW_BITS = {b"gzip": 16 + zlib.MAX_WBITS, b"deflate": zlib.MAX_WBITS}
 _WORTH_COMPRESSING_BYTES = 1024

@@ -4,17 +4,16 @@ import asyncio
 from collections.abc import Callable
 
 import msgspec
-import numpy as np
 from cachetools import cached
 
-from fewdim.arrays import Plain
 from fewdim.errors import ModelFileError
+from fewdim.runtime.answer import Answer
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells
 from fewdim_service import telemetry
-from fewdim_service.handlers.batches import Batches
-from fewdim_service.handlers.cache import ModelCache, Version, load_version, predictor_cache
 from fewdim_service.processes import Pool
+from fewdim_service.serving.batches import Batches
+from fewdim_service.serving.cache import ModelCache, Version, load_version, predictor_cache
 from fewdim_service.store.files import Files
 
 # Up to here, the work takes less time than handing it to a thread.
@@ -26,23 +25,26 @@ _IN_A_THREAD_BYTES = 2 * 1024 * 1024
 _BULK_CACHE_BYTES = 2**27
 
 
-class Question(msgspec.Struct):
+class PredictRequest(msgspec.Struct):
     """A request as read, and how its protocol words the predictor's answer."""
 
     cells: Cells
     level: float | None
-    encode: Callable[[Plain], bytes]
-    predicts: bool = True  # If not, `encode` needs no answer.
+    encode: Callable[[Answer], bytes]
+    # What to do with the cells, if not to predict.
+    compute: Callable[[Cells], Answer] | None = None
 
 
-class Answer(msgspec.Struct):
+class Encoded(msgspec.Struct):
+    """A reply's body, and what the metrics count of it."""
+
     content: bytes
     rows: int
     unusual: int
 
 
 # A protocol's part, given the predictor and its ref. It must survive pickling.
-Work = Callable[[Predictor, str], Question]
+Work = Callable[[Predictor, str], PredictRequest]
 
 
 class Predictions:
@@ -57,41 +59,41 @@ class Predictions:
         version = await self._cache.resolve(ref)
         try:
             if heavy or size > _IN_A_THREAD_BYTES:
-                answer = await self._bulk.run(_in_bulk_process, self._files, version, work)
+                encoded = await self._bulk.run(_in_bulk_process, self._files, version, work)
             else:
                 predictor = await self._cache.predictor(version)
                 if size <= _ON_THE_LOOP_BYTES or size * predictor.nbytes <= _ON_THE_LOOP_WORK:
-                    answer = await self._on_the_loop(work(predictor, version.ref), predictor)
+                    encoded = await self._on_the_loop(work(predictor, version.ref), predictor)
                 else:
-                    answer = await asyncio.to_thread(_alone, work, predictor, version.ref)
+                    encoded = await asyncio.to_thread(_alone, work, predictor, version.ref)
         except ModelFileError:
             # The ref may have moved on a moment ago, and its old version been deleted.
             await self._cache.refresh()
             if await self._cache.resolve(ref) == version:
                 raise
             return await self.run(ref, work, size, heavy=heavy)
-        telemetry.count_rows(version.name, answer.rows, answer.unusual)
-        return answer.content
+        telemetry.count_rows(version.name, encoded.rows, encoded.unusual)
+        return encoded.content
 
-    async def _on_the_loop(self, question: Question, predictor: Predictor) -> Answer:
-        if question.predicts and len(question.cells.values) == 1:
-            answer = await self._batches.answer(predictor, question.cells, question.level)
-            return _worded(question, answer)
-        return _answered(question, predictor)
+    async def _on_the_loop(self, request: PredictRequest, predictor: Predictor) -> Encoded:
+        if not request.compute and len(request.cells.values) == 1:
+            answer = await self._batches.answer(predictor, request.cells, request.level)
+            return _encoded(request, answer)
+        return _answered(request, predictor)
 
 
-def _alone(work: Work, predictor: Predictor, ref: str) -> Answer:
+def _alone(work: Work, predictor: Predictor, ref: str) -> Encoded:
     return _answered(work(predictor, ref), predictor)
 
 
-def _answered(question: Question, predictor: Predictor) -> Answer:
-    answer = predictor.answer(question.cells, question.level) if question.predicts else {}
-    return _worded(question, answer)
+def _answered(request: PredictRequest, predictor: Predictor) -> Encoded:
+    if request.compute:
+        return _encoded(request, request.compute(request.cells))
+    return _encoded(request, predictor.answer(request.cells, request.level))
 
 
-def _worded(question: Question, answer: Plain) -> Answer:
-    unusual = int(np.count_nonzero(answer.get("unusual", 0)))
-    return Answer(question.encode(answer), len(question.cells.values), unusual)
+def _encoded(request: PredictRequest, answer: Answer) -> Encoded:
+    return Encoded(request.encode(answer), len(request.cells.values), answer.count_unusual())
 
 
 @cached(predictor_cache(_BULK_CACHE_BYTES), key=lambda files, version: version.file)
@@ -99,5 +101,5 @@ def _bulk_predictor(files: Files, version: Version) -> Predictor:
     return load_version(files, version)
 
 
-def _in_bulk_process(files: Files, version: Version, work: Work) -> Answer:
+def _in_bulk_process(files: Files, version: Version, work: Work) -> Encoded:
     return _alone(work, _bulk_predictor(files, version), version.ref)

@@ -8,29 +8,34 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from fewdim_service.api import datasets, health, jobs, models, plots, predict
-from fewdim_service.api.hot import HotRoutes
-from fewdim_service.api.layers import problems
-from fewdim_service.api.layers.guard import Guard
-from fewdim_service.api.layers.observer import Observer
-from fewdim_service.api.protocols import mlflow, open_inference
+from fewdim_service import api
 from fewdim_service.handlers.service import Service
+from fewdim_service.http import problems
+from fewdim_service.http.guard import Guard
+from fewdim_service.http.hot import HotRoutes
+from fewdim_service.http.observer import Observer
+from fewdim_service.http.openapi import paths_without_key
+from fewdim_service.protocols import PROTOCOLS
+from fewdim_service.schemas import Problem
 from fewdim_service.settings import Settings
 from fewdim_service.web import routes as web
 from fewdim_service.web.errors import ErrorPages
 
-_ROUTERS = [module.router for module in (datasets, jobs, predict, models, plots, health, web)]
-_PROTOCOLS = (open_inference.router, mlflow.router)
+_ROUTERS = (*api.ROUTERS, *(protocol.router for protocol in PROTOCOLS), web.router)
 _PROBLEM = {
     "description": "A problem document whose `detail` names the cause and the remedy.",
-    "content": {problems.MEDIA_TYPE: {"schema": problems.Problem.model_json_schema()}},
+    "content": {problems.MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
 }
 
 
 def create_app(settings: Settings) -> ASGIApp:
+    """Each layer wraps the one before, so a request meets the last one first."""
     service = Service(settings)
-    routes = HotRoutes(_routes(service), service)
-    return Observer(ErrorPages(problems.Problems(Guard(routes, settings)), settings))
+    app: ASGIApp = HotRoutes(_routes(service), service, PROTOCOLS)
+    app = Guard(app, settings, PROTOCOLS, paths_without_key(_ROUTERS))
+    app = problems.Problems(app, PROTOCOLS)
+    app = ErrorPages(app, settings)
+    return Observer(app, PROTOCOLS)
 
 
 class _Api(FastAPI):
@@ -57,7 +62,7 @@ def _routes(service: Service) -> FastAPI:
         ),
     )
     app.state.service = service
-    for router in (*_ROUTERS, *_PROTOCOLS):
+    for router in _ROUTERS:
         app.include_router(router)
     return app
 

@@ -9,7 +9,7 @@ from fewdim.schema.columns import Cells
 from fewdim.schema.rows import RowReader
 from fewdim.spec import FitSpec, SweepSpec
 from fewdim.tables.options import Limits, ReadOptions
-from fewdim_service.handlers.cache import Version, load_version
+from fewdim_service.serving.cache import Version, load_version
 from fewdim_service.store.files import Files
 
 PRELOAD = (__name__, "fewdim.tables.reader", "fewdim.training.plans")

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from random import getrandbits
 from time import perf_counter
 from urllib.parse import quote
@@ -10,18 +10,19 @@ from urllib.parse import quote
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fewdim_service import telemetry
+from fewdim_service.http.protocol import Protocol
 from fewdim_service.logs import fields, log
 
 _SOUND_ID = re.compile(rb"[\w.:=-]{1,128}")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
-_PREDICTING = ("/predict", "/infer", "/invocations")
 # Replies hold users' text, which no browser may take for a page.
 _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
 
 
 class Observer:
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, protocols: Sequence[Protocol]) -> None:
         self._app = app
+        self._hot_paths = {protocol.hot_route.path for protocol in protocols}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -41,17 +42,17 @@ class Observer:
         try:
             await self._app(scope, receive, send_with_id)
         finally:
-            _record(scope, status, perf_counter() - start)
+            _record(scope, status, perf_counter() - start, self._hot_paths)
 
 
-def _record(scope: Scope, status: int, seconds: float) -> None:
+def _record(scope: Scope, status: int, seconds: float, hot_paths: set[str]) -> None:
     # Labels come from a closed set, or a scanner could make series without end.
     method = scope["method"] if scope["method"] in _METHODS else "OTHER"
     route = getattr(scope.get("route"), "path", "other")
     telemetry.count_request(method, route, status, seconds)
 
     # Polls and predictions come by the thousand, and the metrics account for them.
-    is_routine = status < 400 and (method == "GET" or route.endswith(_PREDICTING))
+    is_routine = status < 400 and (method == "GET" or route in hot_paths)
     level = logging.DEBUG if is_routine else logging.INFO
     if log.isEnabledFor(level):
         path = quote(scope["path"], safe="/@")

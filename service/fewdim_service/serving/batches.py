@@ -6,7 +6,7 @@ No row waits for company: a batch is whatever one turn of the event loop has bro
 import asyncio
 from dataclasses import dataclass, field
 
-from fewdim.arrays import Plain
+from fewdim.runtime.answer import Answer
 from fewdim.runtime.operations import FEW_ROWS
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells
@@ -15,14 +15,14 @@ from fewdim.schema.columns import Cells
 @dataclass(slots=True)
 class _Batch:
     rows: list[Cells] = field(default_factory=list)
-    answers: list[Plain] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
 
 
 class Batches:
     def __init__(self) -> None:
         self._open: dict[tuple[Predictor, float | None], _Batch] = {}
 
-    async def answer(self, predictor: Predictor, row: Cells, level: float | None) -> Plain:
+    async def answer(self, predictor: Predictor, row: Cells, level: float | None) -> Answer:
         key = predictor, level
         batch = self._open.get(key)
         if batch is None or len(batch.rows) == FEW_ROWS:

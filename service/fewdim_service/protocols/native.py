@@ -1,57 +1,31 @@
-"""Predict and transform."""
+"""fewdim's own routes that run a model on rows."""
 
-from collections.abc import Awaitable, Callable
+import re
+from collections.abc import Awaitable
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Query, Request, Response
-from pydantic import BaseModel, Field
 from starlette.types import Receive
 
-from fewdim.schema.columns import Label
 from fewdim.tables.options import ReadOptions
-from fewdim_service.api import codecs, examples
-from fewdim_service.api.bodies import RawHeaders, media_type, read_body
-from fewdim_service.api.common import Handlers, Ref, file_reply, new_router, table_body
-from fewdim_service.handlers.predictions import Work
-from fewdim_service.handlers.requests import Level
 from fewdim_service.handlers.service import Service
+from fewdim_service.http import codecs, examples
+from fewdim_service.http.bodies import RawHeaders, media_type, read_body
+from fewdim_service.http.openapi import file_reply, table_body
+from fewdim_service.http.protocol import Protocol, respond
+from fewdim_service.http.replies import Reply
+from fewdim_service.http.routing import Handlers, Ref, new_router
+from fewdim_service.schemas import Level, Prediction, Transformed
+from fewdim_service.serving.predictions import Work
 
 router = new_router("predictions")
 
 _ROWS = table_body(**examples.UNLABELLED)
 
-# From a ref, the headers, the body and the level to a reply. The hot route calls it directly.
-Answering = Callable[[Service, str, RawHeaders, Receive, float | None], Awaitable[codecs.Reply]]
-
 
 class PredictQuery(ReadOptions):
     level: Level = None
-
-
-class CellWarning(BaseModel):
-    row: int
-    column: str | None
-    message: str
-
-
-class Prediction(BaseModel):
-    """By column, with rows in the order sent."""
-
-    model: str
-    predictions: list[Label | list[float | None] | None]
-    targets: list[str] = Field([], description="Only with several targets: their order.")
-    classes: list[Label] = Field([], description="Classification only.")
-    probabilities: list[list[float | None] | None] = Field([], description="One for each class.")
-    intervals: list[Any] = Field([], description="Regression only: `[low, high]` for each target.")
-    unusual: list[bool | None] = Field(description="The row is unlike the training data.")
-    warnings: list[CellWarning]
-
-
-class Components(BaseModel):
-    model: str
-    components: list[list[float | None] | None]
-    warnings: list[CellWarning]
 
 
 @router.post(
@@ -68,7 +42,7 @@ async def predict(
     return await respond(partial(answer, options=options), service, ref, request, query.level)
 
 
-@router.post("/models/{ref}/transform", response_model=Components, openapi_extra=_ROWS)
+@router.post("/models/{ref}/transform", response_model=Transformed, openapi_extra=_ROWS)
 async def transform(
     ref: Ref, options: Annotated[ReadOptions, Query()], request: Request, service: Handlers
 ) -> Response:
@@ -85,21 +59,11 @@ async def answer(
     receive: Receive,
     level: float | None,
     options: ReadOptions = codecs.NO_OPTIONS,
-) -> codecs.Reply:
+) -> Reply:
     body = await _body(service, headers, receive, options)
     as_arrow = codecs.ARROW in headers.get(b"accept", b"")
     content = await _run(service, ref, partial(codecs.predict, body, level, as_arrow), body)
-    return codecs.Reply(codecs.ARROW if as_arrow else codecs.JSON, content)
-
-
-async def respond(
-    answer: Answering, service: Service, ref: str, request: Request, level: float | None
-) -> Response:
-    """For a request that came through FastAPI."""
-    reply = await answer(service, ref, dict(request.scope["headers"]), request.receive, level)
-    response = Response(reply.content, media_type=reply.media_type.decode())
-    response.raw_headers += reply.headers
-    return response
+    return Reply(codecs.ARROW if as_arrow else codecs.JSON, content)
 
 
 async def _body(
@@ -112,3 +76,6 @@ async def _body(
 
 def _run(service: Service, ref: str, work: Work, body: codecs.Body) -> Awaitable[bytes]:
     return service.predictions.run(ref, work, len(body.content), heavy=body.format == "file")
+
+
+PROTOCOL = Protocol(router, re.compile("/models/[^/]+/(predict|transform)"), predict, answer)

@@ -1,10 +1,9 @@
 """Arrow streams in and out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
-import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -25,15 +24,11 @@ def decode(content: bytes, check_count: Callable[[int], None]) -> pa.Table:
     return pa.Table.from_batches(batches, stream.schema)
 
 
-def encode(answer: dict[str, Any]) -> bytes:
-    """What the JSON reply gives by row becomes a column; the rest is metadata, as JSON."""
-    columns, metadata = {}, {}
-    for name, value in answer.items():
-        if isinstance(value, np.ndarray):
-            columns[name] = _array(value)
-        else:
-            metadata[name] = msgspec.json.encode(value)
-    batch = pa.RecordBatch.from_arrays(list(columns.values()), list(columns), metadata=metadata)
+def encode(columns: Mapping[str, NDArray[Any]], facts: Mapping[str, object]) -> bytes:
+    """The facts go into the metadata, each as JSON."""
+    metadata = {name: msgspec.json.encode(value) for name, value in facts.items()}
+    arrays = list(map(_array, columns.values()))
+    batch = pa.RecordBatch.from_arrays(arrays, list(columns), metadata=metadata)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fewdim_service.store import jobs
+from fewdim_service.schemas import JobKind
 
 # Long jobs wait in a queue of their own, so that they cannot keep a fit from starting.
 FITS, BATCHES, TASKS = "fits", "batches", "tasks"
@@ -11,11 +11,11 @@ SCRATCH = "scratch"
 
 
 @dataclass(frozen=True)
-class Order:
+class JobPayload:
     """All that a worker needs to know. It is stored as plain data, which outlives this class."""
 
     id: str
-    kind: jobs.Kind
+    kind: JobKind
     dataset: str
     dataset_file: str
     seconds: float

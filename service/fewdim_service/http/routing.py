@@ -1,0 +1,43 @@
+"""What the route modules share: parameters, routers and downloads."""
+
+from collections.abc import Iterator
+from typing import Annotated, BinaryIO
+
+from fastapi import APIRouter, Depends, Path, Request
+from fastapi.responses import StreamingResponse
+
+from fewdim_service.handlers.service import Service
+from fewdim_service.http.bodies import JsonRoute
+
+_CHUNK_BYTES = 2**20
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Handlers = Annotated[Service, Depends(_service)]
+Ref = Annotated[
+    str,
+    Path(
+        description="`name` (its newest version), `name@3` or `name@alias`.",
+        openapi_examples={"newest": {"value": "example"}},
+    ),
+]
+
+
+def new_router(tag: str) -> APIRouter:
+    return APIRouter(tags=[tag], route_class=JsonRoute)
+
+
+def download(file: BinaryIO, name: str, media_type: str) -> StreamingResponse:
+    def chunks() -> Iterator[bytes]:
+        with file:
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk
+
+    size = file.seek(0, 2)
+    file.seek(0)
+    headers = {"content-disposition": f'attachment; filename="{name}"', "content-length": str(size)}
+    return StreamingResponse(chunks(), media_type=media_type, headers=headers)

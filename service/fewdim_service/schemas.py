@@ -1,0 +1,288 @@
+"""What travels over HTTP. The routes, the pages and the client share these types.
+
+The library's own results are typed in `fewdim.reports`. A reply adds to them what only the service
+knows, such as a model's ref.
+"""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, WrapValidator, create_model
+from typing_extensions import TypedDict
+
+from fewdim import reports
+from fewdim.spec import FitSpec, SweepSpec
+
+T = TypeVar("T")
+Reply = TypeVar("Reply", bound=BaseModel)
+
+NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
+ALIAS = "[A-Za-z][A-Za-z0-9._-]{0,99}"
+
+JobKind = Literal["fit", "sweep", "scoring"]
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Name = Annotated[
+    str,
+    Field(pattern=f"^{NAME}$", description="Up to 100 letters, digits, `.`, `_` and `-`."),
+]
+Level = Annotated[
+    float | None, Field(gt=0, lt=1, description="The share of true values that intervals cover.")
+]
+# OpenAPI describes the value, but it passes as it is. Validating a large report would be slow,
+# and would drop the fields that an older client does not know.
+Verbatim = Annotated[T, WrapValidator(lambda value, _: value), SerializeAsAny()]
+
+
+def with_fields_of(report: Any) -> Callable[[type[Reply]], type[Reply]]:
+    """Gives a reply the fields of a library result, as attributes. An absent one reads as None."""
+
+    def extend(reply: type[Reply]) -> type[Reply]:
+        fields: dict[str, Any] = {
+            name: (Verbatim[hint], ... if name in report.__required_keys__ else None)  # type: ignore[misc, valid-type]
+            for name, hint in get_type_hints(report).items()
+            if name not in reply.model_fields
+        }
+        return create_model(reply.__name__, __base__=reply, __module__=__name__, **fields)
+
+    return extend
+
+
+class Open(BaseModel):
+    """Keeps the fields that a newer server adds."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class Problem(BaseModel):
+    """An RFC 9457 problem document."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="The cause and the remedy.")
+    request_id: str
+
+
+class Paging(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    offset: int = Field(0, ge=0, lt=2**31)
+    limit: int = Field(100, ge=1, le=1000)
+
+
+class Page(BaseModel):
+    total: int
+    offset: int
+    limit: int
+
+
+# Data sets.
+
+
+class DatasetBrief(BaseModel):
+    id: str
+    name: str | None = Field(description="The name of the uploaded file, if it had one.")
+    created: datetime
+    rows: int
+    column_count: int
+
+
+@with_fields_of(reports.ColumnProfile)
+class ColumnProfile(Open):
+    name: str
+
+
+@with_fields_of(reports.TableDescription)
+class Dataset(DatasetBrief, Open):
+    columns: list[ColumnProfile]
+    notes: list[str]
+
+
+class DatasetPage(Page):
+    datasets: list[DatasetBrief]
+
+
+class RowPage(Page):
+    rows: list[dict[str, Any]]
+
+
+# Jobs. In a request, an unknown field is an error, never ignored.
+
+
+class JobRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    kind: ClassVar[JobKind]
+
+    dataset: str = Field(description="The id that POST /datasets gave.")
+    time_limit: float | None = Field(
+        None, gt=0, allow_inf_nan=False, description="Seconds, up to the server's own limit."
+    )
+
+    def as_given(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def for_library(self) -> dict[str, Any]:
+        """The part that says what to compute."""
+        ours = {"name", "model", *JobRequest.model_fields}
+        return {name: value for name, value in self.as_given().items() if name not in ours}
+
+
+class FitRequest(FitSpec, JobRequest):
+    kind: ClassVar[JobKind] = "fit"
+
+    name: Name
+
+
+class SweepRequest(SweepSpec, JobRequest):
+    kind: ClassVar[JobKind] = "sweep"
+
+    name: Name = Field("sweep", description="The model name to put in each cell's `spec`.")
+
+
+class ScoringRequest(JobRequest):
+    kind: ClassVar[JobKind] = "scoring"
+
+    model: str = Field(description="A ref. The version it means now is the one that scores.")
+    keep: list[str] = Field([], description="Columns to carry into the result, such as ids.")
+    level: Level = None
+
+
+JobResult = reports.FitResult | reports.SweepResult | reports.ScoringResult
+
+
+class Job(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    kind: JobKind
+    status: JobStatus
+    progress: float = Field(description="From 0 to 1.")
+    model: str | None = Field(description="The ref that a fit made, or that a scoring uses.")
+    result: Verbatim[JobResult | None] = Field(
+        description="It depends on `kind`. While a fit runs, what it has found so far."
+    )
+    error: str | None
+    request: dict[str, Any]
+    created: datetime
+    started: datetime | None
+    ended: datetime | None
+
+    def result_as(self, _: type[T]) -> T:
+        """The result of a job that succeeded, for a caller who knows its kind."""
+        return cast(T, self.result)
+
+
+class JobPage(Page):
+    jobs: list[Job]
+
+
+# Models.
+
+
+class ModelFacts(BaseModel):
+    ref: str
+    name: str
+    version: int
+    aliases: list[str]
+    created: datetime
+    dataset: str | None
+    job: str | None
+    task: reports.Task
+
+
+class ModelBrief(ModelFacts):
+    target: str | list[str] | None
+    reducer: str | None
+    network: str | None
+    test: dict[str, float]
+
+
+@with_fields_of(reports.Description)
+class Model(ModelFacts, Open):
+    spec: reports.SpecJson = Field(description="Post it to /fits to fit the same model again.")
+    inputs: Verbatim[list[reports.InputDescription]]
+    history: int
+    recalibrated_from: str | None = None
+
+
+class ModelPage(Page):
+    models: list[ModelBrief]
+
+
+class Alias(BaseModel):
+    name: str
+    alias: str
+    version: int
+    model: str
+
+
+class Plot(BaseModel):
+    kind: str
+    title: str
+    svg: str
+    png: str
+
+
+class Gallery(BaseModel):
+    model: str
+    plots: list[Plot]
+
+
+# A library result, with the exact ref of the model that gave it.
+
+
+class OfModel(TypedDict):
+    model: str
+
+
+def of_model(ref: str, result: Mapping[str, object]) -> Any:
+    """As whichever of the types below the result belongs to."""
+    return {"model": ref, **result}
+
+
+class ClassPrediction(OfModel, reports.ClassPrediction):
+    """By column, with rows in the order sent."""
+
+
+class RegressionPrediction(OfModel, reports.RegressionPrediction):
+    """By column, with rows in the order sent."""
+
+
+class Transformed(OfModel, reports.Transformed):
+    pass
+
+
+class Metrics(OfModel, reports.Metrics):
+    pass
+
+
+class ClassEvaluation(OfModel, reports.ClassEvaluation):
+    pass
+
+
+class RegressionEvaluation(OfModel, reports.RegressionEvaluation):
+    pass
+
+
+class Recalibrated(OfModel, reports.Recalibration):
+    """`model` is the new version, and `source` the one that it was made from."""
+
+    source: str
+
+
+Prediction = ClassPrediction | RegressionPrediction
+Evaluation = ClassEvaluation | RegressionEvaluation
+
+
+# Operations.
+
+
+class Liveness(BaseModel):
+    status: Literal["ok"]
+
+
+class Readiness(BaseModel):
+    status: Literal["ready"]
+    workers: int = Field(description="With none, jobs are accepted and wait.")

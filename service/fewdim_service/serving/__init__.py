@@ -1,0 +1,1 @@
+"""Loaded models, and running them on rows without holding up other requests."""
