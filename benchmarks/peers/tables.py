@@ -109,8 +109,9 @@ def general():
         ("mlbench", "Glass", "aside", "Type"),
         ("mlbench", "Satellite", "aside", "classes"),
     ]:
-        table = r_objects(package, name)[name].astype({target: str})
-        add(name.lower(), "general", use, table.assign(**{target: "class " + table[target]}), target)
+        table = r_objects(package, name)[name]
+        table[target] = "class " + table[target].astype(str)
+        add(name.lower(), "general", use, table, target)
     for package, name, use, target, *without in [
         ("modeldata", "concrete", "tuning", "compressive_strength"),
         ("modeldata", "ames", "tuning", "Sale_Price"),

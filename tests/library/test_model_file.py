@@ -2,6 +2,7 @@ import io
 import pickle
 import subprocess
 import sys
+from dataclasses import fields
 
 import joblib
 import numpy as np
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 import fewdim
 from fewdim.errors import ModelFileError
 from fewdim.runtime.operations import FEW_ROWS, run
+from fewdim.runtime.stored_parts import PARTS
 from tests.library.made import QUICK_NETWORKS, REDUCERS, fit, sensors
 
 NETWORKS = [
@@ -83,7 +85,7 @@ def test_joblib_finds_only_built_in_types(saved):
         return {type(value)}.union(*nested)
 
     plain = joblib.load(saved)
-    assert plain["format"] == 1
+    assert plain["format"] == 2
     assert kinds(plain) <= {dict, list, tuple, str, bytes, int, float, bool, type(None)}
 
 
@@ -116,6 +118,21 @@ def test_a_truncated_file_fails_clearly(saved):
 
 def test_a_newer_format_asks_for_an_upgrade():
     file = io.BytesIO()
-    joblib.dump({"format": 2}, file)
+    joblib.dump({"format": 3}, file)
     with pytest.raises(ModelFileError, match="Upgrade"):
         fewdim.load(file.getvalue())
+
+
+def test_a_flipped_bit_is_noticed_anywhere(saved):
+    data, rng = saved.read_bytes(), np.random.default_rng(0)
+    for place in [*range(40), *rng.integers(len(data), size=200), *range(-45, 0)]:
+        damaged = bytearray(data)
+        damaged[place] ^= 1 << rng.integers(8)
+        with pytest.raises(ModelFileError, match="damaged"):
+            fewdim.load(bytes(damaged))
+
+
+@pytest.mark.parametrize("tag", PARTS)
+def test_every_attribute_has_a_stored_name(tag):
+    kind, attributes = PARTS[tag]
+    assert sorted(attributes.values()) == sorted(field.name for field in fields(kind))

@@ -17,20 +17,20 @@ def evaluate(predictor: Predictor, cells: Cells) -> Plain:
     """`cells` are read by `predictor.labelled`. The rows are taken to be in time order."""
     model = predictor.model
     scored, rows = score_rows(predictor, cells)
-    assert model.reference
+    assert model.drift_reference
     return {
         **score(model, scored),
         "skipped_rows": len(cells.values) - len(rows),
         "confidence": confidence(scored, np.arange(len(rows)) * 200 // len(rows)),
         **by_threshold(model, scored),
         "blocks": by_time(model, scored, rows),
-        "drift": drift(model.reference, cells.values[:, : len(model.inputs)], model.inputs),
+        "drift": drift(model.drift_reference, cells.values[:, : len(model.inputs)], model.inputs),
         "warnings": time_warnings(predictor, cells),
     }
 
 
 def time_warnings(predictor: Predictor, cells: Cells) -> list[RowWarning]:
-    clock = predictor.model.clock
+    clock = predictor.model.time_column
     return [each for each in cells.warnings if clock and each["column"] == clock.column.name]
 
 
@@ -46,7 +46,7 @@ def score_rows(predictor: Predictor, cells: Cells) -> tuple[Scored, Ints]:
         after = f" after the first {predictor.history}" if predictor.history else ""
         raise InputError(f"No row{after} has a value for {names}. Send labelled rows.")
     rows = np.flatnonzero(known) + predictor.history
-    features, actual = model.window(values)[known], labels[rows].clip(-LARGEST, LARGEST)
+    features, actual = model.lag_features(values)[known], labels[rows].clip(-LARGEST, LARGEST)
     if model.classes:
         index = model.classes.index(actual[:, 0])
         actual = np.eye(max(index.max() + 1, len(model.classes.labels)))[index]

@@ -28,7 +28,7 @@ class Scored:
 
     @classmethod
     def by(cls, model: Model, features: Floats, encoded: Floats, actual: Floats) -> "Scored":
-        added = model.gaps(features) if model.gaps else None
+        added = model.missing_variance(features) if model.missing_variance else None
         return cls.of(model, model.outputs(encoded), actual, added)
 
     @classmethod

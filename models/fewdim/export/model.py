@@ -18,7 +18,7 @@ from fewdim.runtime.predictor import Predictor
 def translate_model(predictor: Predictor) -> bytes:
     model, description = predictor.model, predictor.description
     graph = Graph([column.name for column in model.inputs])
-    features = look_back(model.window, read_cells(graph, model.inputs))
+    features = look_back(model.lag_features, read_cells(graph, model.inputs))
     encoded, width = encode(model.encoder, features), len(model.encoder.features)
     rows = "answered_rows" if predictor.history else "rows"
     if model.members:
@@ -27,7 +27,7 @@ def translate_model(predictor: Predictor) -> bytes:
         if model.classes:
             _classify(model.classes, raw, rows)
         if model.intervals:
-            added = _added(model.gaps, features) if model.gaps else None
+            added = _added(model.missing_variance, features) if model.missing_variance else None
             _regress(model.intervals, raw, added, rows)
     if model.monitor:
         graph.output("unusual", _unusual(model.monitor, features, encoded), bool, [rows])

@@ -7,18 +7,22 @@ import numpy as np
 
 from fewdim.arrays import Ints
 from fewdim.export.graph import Tensor, side_by_side
-from fewdim.runtime.ensemble import fold
+from fewdim.runtime.ensemble import fuse_affine
 from fewdim.runtime.operations import (
     CLIP,
+    LEAST_SLOPE,
     Activation,
     Affine,
     Baseline,
     Embedding,
     Filter,
+    KernelSum,
     Mixture,
     Operation,
     RowScale,
     Scale,
+    ScatterCorrection,
+    Select,
 )
 
 
@@ -36,12 +40,13 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "normalise": lambda x: x / x.sum(1, keepdims=True),
     "expm1": lambda x: x("Min", 300.0)("Exp") - 1.0,
     "clip": lambda x: x / (1.0 + x * x * CLIP**-2)("Sqrt"),
+    "ramp": lambda x: x("Clip", 0.0, 1.0),
 }
 
 
 def translate(operations: Iterable[Operation], x: Tensor, width: int) -> Tensor:
     """`width` is that of `x`."""
-    for operation in fold(operations):
+    for operation in fuse_affine(operations):
         match operation:
             case Activation():
                 x = ACTIVATIONS[operation.name](x)
@@ -49,6 +54,13 @@ def translate(operations: Iterable[Operation], x: Tensor, width: int) -> Tensor:
                 x = x("Gemm", operation.weight, operation.bias)
             case Scale():
                 x = x * operation.weight + operation.bias
+            case Select():
+                x = x.take(operation.columns)
+            case KernelSum():
+                x = _kernel_sum(operation, x)
+            case ScatterCorrection():
+                block = _scatter_corrected(operation, x.take(operation.columns))
+                x = _replaced(x, width, operation.columns, block)
             case Embedding():
                 x = _embedding(operation, x)
             case Mixture():
@@ -90,6 +102,19 @@ def _mixture(mixture: Mixture, x: Tensor) -> Tensor:
     if mixture.slopes.size:
         y += (gates.rows_of(units, 1) * (x @ mixture.slopes).rows_of(units, outputs)).sum(1)
     return y
+
+
+def _kernel_sum(kernel: KernelSum, x: Tensor) -> Tensor:
+    values = x("Gemm", kernel.expanded[:-2], kernel.expanded[-2]) + (x * x).sum(1, keepdims=True)
+    if not kernel.gaussian:
+        values = values("Abs")("Sqrt")
+    return values("Neg")("Exp") @ kernel.coefficients
+
+
+def _scatter_corrected(correction: ScatterCorrection, block: Tensor) -> Tensor:
+    block -= block("ReduceMean", [1])
+    slope = (block @ correction.to_slope)("Max", LEAST_SLOPE)
+    return block / slope + float(correction.reference.mean())
 
 
 def _row_scaled(block: Tensor) -> Tensor:

@@ -11,8 +11,8 @@ from fewdim.tables.table import Table
 
 
 def encoded_names(model: Model) -> list[str]:
-    columns = [model.inputs[source] for source in model.window.sources.tolist()]
-    return model.encoder.names(model.window.names(model.inputs), columns)
+    columns = [model.inputs[source] for source in model.lag_features.sources.tolist()]
+    return model.encoder.names(model.lag_features.names(model.inputs), columns)
 
 
 def encoded_rows(predictor: Predictor, table: Table, rows: Ints) -> tuple[Floats, Floats]:
@@ -21,6 +21,6 @@ def encoded_rows(predictor: Predictor, table: Table, rows: Ints) -> tuple[Floats
     if not predictor.history:
         table, rows = replace(table, data=table.data.take(rows)), np.arange(len(rows))
     table = replace(table, data=table.data.slice(0, rows.max() + 1))
-    features = model.window(table.cells(predictor.inputs).values)[rows - predictor.history]
+    features = model.lag_features(table.cells(predictor.inputs).values)[rows - predictor.history]
     targets = table.cells(predictor.targets).values[rows] if predictor.targets else features[:, :0]
     return model.encoder(features), targets

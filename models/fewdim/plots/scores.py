@@ -18,7 +18,11 @@ MAX_BARS = 20
 
 
 def predicted(figure: Figure, predictor: Predictor) -> str:
-    tested, test, targets = predictor.model.tested, predictor.metrics["test"], predictor.targets
+    tested, test, targets = (
+        predictor.model.test_sample,
+        predictor.metrics["test"],
+        predictor.targets,
+    )
     count, rows = min(len(targets), MAX_TARGETS), len(tested["actual"])
     columns = count if count < 3 else 2 if count == 4 else 3
     grid = style.panels(figure, count, columns, (4.0, 3.0, 2.2)[columns - 1])
@@ -86,7 +90,7 @@ def confusion(figure: Figure, predictor: Predictor) -> str:
 
 
 def roc(figure: Figure, predictor: Predictor) -> str:
-    tested, test, axes = predictor.model.tested, predictor.metrics["test"], figure.subplots()
+    tested, test, axes = predictor.model.test_sample, predictor.metrics["test"], figure.subplots()
     classes = test["per_class"]
     scored = [k for k, actual in enumerate(tested["actual"].T) if 0 < actual.mean() < 1]
     if len(classes) == 2:

@@ -31,7 +31,7 @@ class DriftReference:
 class Model:
     inputs: list[Column]
     targets: list[Column]
-    window: LagFeatures
+    lag_features: LagFeatures
     encoder: Encoder
     # No members: the model only transforms.
     members: list[Member] = field(default_factory=list)
@@ -39,13 +39,13 @@ class Model:
     reducer: list[Operation] = field(default_factory=list)
     classes: Classes | None = None
     intervals: Intervals | None = None
-    gaps: MissingVariance | None = None
+    missing_variance: MissingVariance | None = None
     monitor: Monitor | None = None
-    reference: DriftReference | None = None
+    drift_reference: DriftReference | None = None
     # Of ordered rows, the date column that they were in order of.
-    clock: TimeColumn | None = None
+    time_column: TimeColumn | None = None
     # For plots, some test rows' `actual` targets, `outputs` and perhaps `intervals`.
-    tested: dict[str, Floats] = field(default_factory=dict)
+    test_sample: dict[str, Floats] = field(default_factory=dict)
     # JSON, which serving never needs to parse.
     description: str = "{}"
     metrics: str = "{}"

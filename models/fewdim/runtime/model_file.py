@@ -1,56 +1,23 @@
-"""The model file: a joblib dump of built-in types alone, with arrays as .npy bytes.
+"""The model file: a joblib dump of built-in types alone, followed by the dump's SHA-256.
 
 It names no class, so it outlives refactors, and it is read by an unpickler that refuses every
-global, so it cannot run code. A part is a pair (tag, fields); the tags below are the format.
-A column is ("column", its fields as JSON).
+global, so it cannot run code. A file of format 1 has no checksum.
 """
 
 import io
 import json
-import pickle
-from dataclasses import fields
-from functools import cache
-from typing import Any, NoReturn
-
-import numpy as np
+from dataclasses import replace
+from hashlib import sha256
 
 from fewdim.errors import ModelFileError
-from fewdim.runtime import operations
-from fewdim.runtime.classes import Classes
-from fewdim.runtime.encoder import Encoder
-from fewdim.runtime.ensemble import Member
-from fewdim.runtime.imputer import Imputer, MissingVariance
-from fewdim.runtime.intervals import Intervals
-from fewdim.runtime.lags import LagFeatures
-from fewdim.runtime.model import DriftReference, Model
-from fewdim.runtime.monitor import Monitor
-from fewdim.schema.columns import Column
-from fewdim.schema.time_column import TimeColumn
+from fewdim.runtime.model import Model
+from fewdim.runtime.stored_parts import from_plain, to_plain, unpickle
+from fewdim.runtime.upgrade import upgrade_description, upgrade_metrics
 
-FORMAT = 1
-
-PARTS: dict[str, Any] = {
-    "model": Model,
-    "window": LagFeatures,
-    "clock": TimeColumn,
-    "encoder": Encoder,
-    "imputer": Imputer,
-    "member": Member,
-    "classes": Classes,
-    "intervals": Intervals,
-    "gaps": MissingVariance,
-    "monitor": Monitor,
-    "reference": DriftReference,
-    "activation": operations.Activation,
-    "affine": operations.Affine,
-    "scale": operations.Scale,
-    "embedding": operations.Embedding,
-    "mixture": operations.Mixture,
-    "row_scale": operations.RowScale,
-    "baseline": operations.Baseline,
-    "filter": operations.Filter,
-}
-_TAGS = {kind: tag for tag, kind in PARTS.items()}
+FORMAT = 2
+CHECKSUM_MARK = b"\nsha256:"
+TRAILER_BYTES = len(CHECKSUM_MARK) + sha256().digest_size
+DAMAGED = "This is not a whole fewdim model file: it is damaged or cut short. Download it again."
 
 
 def write_model(model: Model) -> bytes:
@@ -58,70 +25,35 @@ def write_model(model: Model) -> bytes:
 
     file = io.BytesIO()
     joblib.dump({"format": FORMAT, "model": to_plain(model)}, file, protocol=4)
-    return file.getvalue()
+    return file.getvalue() + _trailer(file.getbuffer())
 
 
 def read_model(data: bytes) -> Model:
+    has_checksum = data[-TRAILER_BYTES:].startswith(CHECKSUM_MARK)
+    if has_checksum and not data.endswith(_trailer(memoryview(data)[:-TRAILER_BYTES])):
+        raise ModelFileError(DAMAGED)
     try:
-        plain = unpickle(data)
-        number = plain["format"]
-        model = from_plain(plain["model"]) if number == FORMAT else None
+        stored = unpickle(data)
+        number = stored["format"]
+        if number > FORMAT:
+            raise ModelFileError(f"The model file has format {number}. Upgrade fewdim to read it.")
+        model = from_plain(stored["model"])
+        if not isinstance(model, Model) or has_checksum != (number > 1):
+            raise ModelFileError(DAMAGED)
+        return _upgraded(model) if number == 1 else model
+    except ModelFileError:
+        raise
     except Exception as error:  # A damaged pickle can fail in any way at all.
-        raise ModelFileError("This is not a whole fewdim model file. Download it again.") from error
-    if not isinstance(model, Model):
-        raise ModelFileError(f"The model file has format {number!r}. Upgrade fewdim to read it.")
-    return model
+        raise ModelFileError(DAMAGED) from error
 
 
-def to_plain(whole: Any) -> Any:
-    # Members often share a reducer. Equal arrays become one object, which a pickle holds once.
-    written: dict[bytes, bytes] = {}
-
-    def convert(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            file = io.BytesIO()
-            np.save(file, value, allow_pickle=False)
-            data = file.getvalue()
-            return written.setdefault(data, data)
-        if isinstance(value, Column):
-            return "column", json.dumps(vars(value))  # joblib is slow over many small objects.
-        if type(value) in _TAGS:
-            return _TAGS[type(value)], {
-                f.name: convert(getattr(value, f.name)) for f in fields(value)
-            }
-        if isinstance(value, list | tuple):
-            return list(map(convert, value))
-        if isinstance(value, dict):
-            return {key: convert(item) for key, item in value.items()}
-        return value.item() if isinstance(value, np.generic) else value
-
-    return convert(whole)
+def _trailer(dump: memoryview) -> bytes:
+    return CHECKSUM_MARK + sha256(dump).digest()
 
 
-def from_plain(whole: Any) -> Any:
-    array = cache(lambda data: np.load(io.BytesIO(data), allow_pickle=False))
-
-    def convert(value: Any) -> Any:
-        match value:
-            case bytes():
-                return array(value)
-            case tuple(("column", text)):
-                return Column.from_plain(json.loads(text))
-            case tuple((tag, parts)):
-                return PARTS[tag](**convert(parts))
-            case list():
-                return list(map(convert, value))
-            case dict():
-                return {key: convert(item) for key, item in value.items()}
-        return value
-
-    return convert(whole)
-
-
-class _DataOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> NoReturn:
-        raise pickle.UnpicklingError(f"the file asks for {module}.{name}")
-
-
-def unpickle(data: bytes) -> Any:
-    return _DataOnly(io.BytesIO(data)).load()
+def _upgraded(model: Model) -> Model:
+    return replace(
+        model,
+        description=json.dumps(upgrade_description(json.loads(model.description))),
+        metrics=json.dumps(upgrade_metrics(json.loads(model.metrics))),
+    )

@@ -15,6 +15,11 @@ from fewdim.arrays import Floats, Ints
 CLIP = 3.0
 # Up to this many rows, each one's answer is the same to the last bit as if it had come alone.
 FEW_ROWS = 32
+# So many distances at a time stay in the processor's cache.
+KERNEL_CELLS = 100_000
+BAND_WIDTH = 128
+# A blank or upside-down spectrum has no slope to divide by.
+LEAST_SLOPE = 1e-6
 
 
 def product(x: Floats, weight: Floats) -> Floats:
@@ -54,6 +59,7 @@ ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "normalise": _normalise,
     "expm1": lambda x: np.expm1(np.minimum(x, 300.0)),
     "clip": _clip,
+    "ramp": lambda x: np.minimum(np.maximum(x, 0.0), 1.0),
 }
 
 
@@ -94,6 +100,16 @@ class Scale:
         y = x * self.weight
         y += self.bias
         return y
+
+
+@dataclass(eq=False)
+class Select:
+    """Keeps some columns, in any order and any number of times."""
+
+    columns: Ints
+
+    def __call__(self, x: Floats) -> Floats:
+        return x.take(self.columns, -1)
 
 
 @dataclass(eq=False)
@@ -152,17 +168,62 @@ class Mixture:
 
 
 @dataclass(eq=False)
+class KernelSum:
+    """A weighted sum of exp(-d), or of exp(-d^2) if `gaussian`, with d the distance to a centre."""
+
+    centres: Floats  # (centres, inputs)
+    coefficients: Floats  # (centres, outputs)
+    gaussian: bool
+
+    @cached_property
+    def expanded(self) -> Floats:
+        """Times the row [x, 1, |x|^2], this gives the squared distances."""
+        squares = np.einsum("ij,ij->i", self.centres, self.centres)
+        return np.vstack([-2 * self.centres.T, squares, np.ones_like(squares)])
+
+    def __call__(self, x: Floats) -> Floats:
+        return in_blocks(self._sum, x, max(FEW_ROWS + 1, KERNEL_CELLS // len(self.centres)))
+
+    def _sum(self, x: Floats) -> Floats:
+        row = np.empty((len(x), x.shape[1] + 2))
+        row[:, :-2], row[:, -2], row[:, -1] = x, 1.0, np.vecdot(x, x)
+        values = product(row, self.expanded)
+        if not self.gaussian:
+            np.sqrt(np.abs(values, out=values), out=values)  # Rounding can leave a 0 negative.
+        np.exp(np.negative(values, out=values), out=values)
+        return product(values, self.coefficients)
+
+
+@dataclass(eq=False)
 class RowScale:
     """Standard normal variate scaling of a block of columns."""
 
     columns: Ints
 
     def __call__(self, x: Floats) -> Floats:
-        block = x.take(self.columns, 1)
-        block -= block.mean(axis=1, keepdims=True)
-        y = x.copy()
-        y[:, self.columns] = block / np.sqrt((block * block).mean(axis=1, keepdims=True) + 1e-60)
-        return y
+        block = _centred_block(x, self.columns)
+        block /= np.sqrt(np.vecdot(block, block)[:, None] / len(self.columns) + 1e-60)
+        return _with_block(x, self.columns, block)
+
+
+@dataclass(eq=False)
+class ScatterCorrection:
+    """Undoes the offset and the slope of a block of columns against a reference spectrum."""
+
+    columns: Ints  # (block,)
+    reference: Floats  # (block,)
+
+    @cached_property
+    def to_slope(self) -> Floats:
+        """(block, 1): times a centred block, this gives its least-squares slope."""
+        centred = self.reference - self.reference.mean()
+        return np.asarray(centred[:, None] / (centred @ centred + 1e-60))
+
+    def __call__(self, x: Floats) -> Floats:
+        block = _centred_block(x, self.columns)
+        block /= np.maximum(product(block, self.to_slope), LEAST_SLOPE)
+        block += self.reference.mean()
+        return _with_block(x, self.columns, block)
 
 
 @dataclass(eq=False)
@@ -173,9 +234,13 @@ class Baseline:
     curves: Floats  # (block, curves), orthonormal
 
     def __call__(self, x: Floats) -> Floats:
-        y = x.copy()
-        y[:, self.columns] -= product(product(x.take(self.columns, 1), self.curves), self.curves.T)
-        return y
+        block = x.take(self.columns, 1)
+        block -= product(product(block, self.curves), self.curves.T)
+        return _with_block(x, self.columns, block)
+
+    def absorbed_by(self, weight: Floats) -> Floats:
+        """The weights that give from untreated rows what these give from treated ones."""
+        return self(weight.T).T
 
 
 @dataclass(eq=False)
@@ -186,15 +251,45 @@ class Filter:
     neighbours: Ints  # (window, block)
     taps: Floats  # (window, block)
 
+    @cached_property
+    def _bands(self) -> list[tuple[slice, Floats]]:
+        """The filter's banded matrix in dense pieces, each with the columns that it reads."""
+        bands: list[tuple[slice, Floats]] = []
+        for start in range(0, len(self.columns), BAND_WIDTH):
+            read, taps = (a[:, start : start + BAND_WIDTH] for a in (self.neighbours, self.taps))
+            matrix = np.zeros((np.ptp(read) + 1, read.shape[1]))
+            matrix[read - read.min(), np.arange(read.shape[1])] = taps
+            bands.append((slice(read.min(), read.max() + 1), matrix))
+        return bands
+
     def __call__(self, x: Floats) -> Floats:
-        y = x.copy()
-        pairs = zip(self.neighbours, self.taps, strict=True)
-        y[:, self.columns] = sum(x.take(neighbour, 1) * tap for neighbour, tap in pairs)
-        return y
+        pieces = [product(x[:, read], matrix) for read, matrix in self._bands]
+        return _with_block(x, self.columns, np.concatenate(pieces, axis=1))
+
+    def absorbed_by(self, weight: Floats) -> Floats:
+        """The weights that give from untreated rows what these give from treated ones."""
+        absorbed = weight.copy()
+        absorbed[self.columns] = 0
+        np.add.at(absorbed, self.neighbours, self.taps[:, :, None] * weight[self.columns])
+        return absorbed
 
 
-Treatment = RowScale | Baseline | Filter
-Operation = Activation | Affine | Scale | Embedding | Mixture | Treatment
+def _centred_block(x: Floats, columns: Ints) -> Floats:
+    block = x.take(columns, 1)
+    block -= block.mean(axis=1, keepdims=True)
+    return block
+
+
+def _with_block(x: Floats, columns: Ints, block: Floats) -> Floats:
+    if block.shape == x.shape:
+        return block
+    y = x.copy()
+    y[:, columns] = block
+    return y
+
+
+Treatment = RowScale | ScatterCorrection | Baseline | Filter
+Operation = Activation | Affine | Scale | Select | Embedding | Mixture | KernelSum | Treatment
 
 
 def run(operations: Iterable[Operation], x: Floats) -> Floats:

@@ -36,8 +36,8 @@ class Predictor:
     def __init__(self, file: bytes) -> None:
         self.model: Model = read_model(file)
         self.inputs, self.targets = self.model.inputs, self.model.targets
-        self.history = self.model.window.history
-        self.reader = RowReader(self.inputs, self.model.clock if self.history else None)
+        self.history = self.model.lag_features.history
+        self.reader = RowReader(self.inputs, self.model.time_column if self.history else None)
         self.nbytes = 3 * len(file)  # The stored arrays, and their folded copies in float64.
         self._labels = np.array(self.model.classes.labels if self.model.classes else [], object)
 
@@ -47,7 +47,7 @@ class Predictor:
     @cached_property
     def labelled(self) -> RowReader:
         """Reads the inputs, then the targets."""
-        return RowReader([*self.inputs, *self.targets], self.model.clock)
+        return RowReader([*self.inputs, *self.targets], self.model.time_column)
 
     @cached_property
     def description(self) -> Plain:
@@ -112,7 +112,7 @@ class Predictor:
 
     def _blocks_of_features(self, values: Floats) -> Iterator[tuple[int, Floats]]:
         """Each block's first row, and its features, which lags can make far larger."""
-        window, history = self.model.window, self.history
+        window, history = self.model.lag_features, self.history
         step = max(_BLOCK_CELLS // len(window.lags), _FEWEST_BLOCK_ROWS)
         for start in range(0, max(len(values) - history, 1), step):
             yield start + history, window(values[start : start + history + step])
@@ -135,7 +135,9 @@ class Predictor:
             by_row = {"predictions": labels, "probabilities": outputs, "unusual": unusual}
             return Answer("classification", by_row, {"classes": model.classes.labels})
         assert model.intervals
-        intervals = model.intervals(outputs, level, model.gaps(features) if model.gaps else None)
+        intervals = model.intervals(
+            outputs, level, model.missing_variance(features) if model.missing_variance else None
+        )
         order = {}
         if len(self.targets) == 1:
             outputs, intervals = outputs[:, 0], intervals[:, 0]
@@ -148,7 +150,7 @@ class Predictor:
         if not self.history:
             return list(cells.warnings)
         rows, places = len(cells.values), {c.name: place for place, c in enumerate(self.inputs)}
-        uses = self.model.window.uses
+        uses = self.model.lag_features.uses
         warnings = [
             warning
             for warning in cells.warnings
@@ -157,7 +159,9 @@ class Predictor:
         ]
         if 0 < rows <= self.history:
             message = f"The model looks {self.history} rows back. Send more consecutive rows."
-            deepest = self.inputs[self.model.window.sources[self.model.window.lags.argmax()]]
+            deepest = self.inputs[
+                self.model.lag_features.sources[self.model.lag_features.lags.argmax()]
+            ]
             warnings.append(row_warning("short_history", rows - 1, deepest.name, message))
         return warnings
 
@@ -170,7 +174,7 @@ class Predictor:
         worst = np.argsort(-blame)[:, :3]
         is_guilty = blame >= blame.max(axis=1, keepdims=True) / 2
         counts = np.count_nonzero(is_guilty, axis=1).tolist()
-        suspects = model.window.sources[model.encoder.features[worst]].tolist()
+        suspects = model.lag_features.sources[model.encoder.features[worst]].tolist()
         warnings: list[RowWarning] = []
         for row, sources, count in zip(rows.tolist(), suspects, counts, strict=True):
             names = list(dict.fromkeys(self.inputs[source].name for source in sources[:count]))

@@ -65,7 +65,7 @@ class Assembly:
             model.classes = calibrate_classes(classes, held, spec.threshold)
             return model
         twin = holdout if self.average and not ordered else None
-        model.intervals, model.gaps = self._intervals(rows, outputs, spec.level, twin)
+        model.intervals, model.missing_variance = self._intervals(rows, outputs, spec.level, twin)
         return model
 
     def _intervals(

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from threadpoolctl import ThreadpoolController
 
 from fewdim.arrays import Plain
-from fewdim.runtime.model_file import from_plain, to_plain, unpickle
+from fewdim.runtime.stored_parts import from_plain, to_plain, unpickle
 from fewdim.training.trials import Bench, Result, Trial
 
 # A task should outweigh the cost of dispatching it, yet leave every slot something to do.

@@ -83,7 +83,7 @@ def _usable(predictor: Predictor, cells: Cells, scored: Scored, rows: Ints) -> I
     # A row sent twice is no more evidence, and would vouch for itself.
     pairs = np.hstack([scored.actual, scored.outputs])
     places = np.sort(np.unique(pairs, axis=0, return_index=True)[1])
-    clock, times = predictor.model.clock, cells.times
+    clock, times = predictor.model.time_column, cells.times
     if clock is None or times is None or np.isnan(times).all():
         return places
     if predictor.history:

@@ -34,7 +34,7 @@ def finish(
     problem = served.bench.problem
     model = served.model(spec, scoring[0] if len(scoring) == 1 else None)
     model.monitor = monitor(served)
-    metrics, model.tested = assess(spec, splitter, scoring)
+    metrics, model.test_sample = assess(spec, splitter, scoring)
     networks = [result for _, result in served.parts()]
     metrics |= {
         "history": networks[0].history,
@@ -82,8 +82,8 @@ def _publish(
     metrics["fit_seconds"] += time.perf_counter() - started
 
     first_lags = np.unique(problem.window.sources, return_index=True)[1]
-    model.clock = problem.clock
-    model.reference = fit_reference(problem.features[:, first_lags], problem.inputs)
+    model.time_column = problem.clock
+    model.drift_reference = fit_reference(problem.features[:, first_lags], problem.inputs)
     description = {
         "task": spec.task if spec.targets else "transform",
         "spec": spec.model_dump(mode="json", include=set(FitSpec.model_fields)),
@@ -107,9 +107,9 @@ def _publish(
 
 
 def _describe_inputs(model: Model) -> list[Plain]:
-    assert model.reference
+    assert model.drift_reference
     inputs = []
-    for column, median in zip(model.inputs, model.reference.edges[4].tolist(), strict=True):
+    for column, median in zip(model.inputs, model.drift_reference.edges[4].tolist(), strict=True):
         entry: Plain = {"name": column.name, "type": column.type, "example": None}
         if column.coded:
             entry["categories"] = list(column.categories[:1000])
