@@ -1,6 +1,7 @@
 """The one form in which fewdim tells a user something about a table or a fit."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 from typing_extensions import TypedDict
 
@@ -24,7 +25,7 @@ class Finding(TypedDict):
 def finding(
     code: str, message: str, *, rows: Iterable[int] = (), columns: Iterable[str] = ()
 ) -> Finding:
-    named_rows = [int(row) for row in list(rows)[:MAX_NAMED]]
+    named_rows = [int(row) for row in islice(rows, MAX_NAMED)]
     return Finding(code=code, message=message, rows=named_rows, columns=list(columns)[:MAX_NAMED])
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import fewdim
-from fewdim import scoring
+from fewdim.tables import scoring
 from fewdim.tables.reader import read_frame
 from tests.support.samples import QUICK, parts
 

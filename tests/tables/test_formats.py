@@ -161,7 +161,7 @@ def test_nested_and_uneven_records():
         ('{"a": [1], "b": [1, 2]}', "differ in length"),
         ("<!DOCTYPE html><p>Sign in", "HTML"),
         (lines([["@relation r"], ["@attribute a real"], ["@data"], ["{0 1}"]]), "Sparse"),
-        (bytes(range(256)) * 4, "neither text"),
+        (bytes(range(256)) * 4, "binary"),
         (FILES["gzip"][:-9], "cut short"),
         (FILES["parquet"][:-9], "cut short"),
     ],

@@ -46,7 +46,7 @@ def test_every_dialect_gives_the_clean_table_and_no_note(text):
         (CLEAN + ",27.25,90\n", "summary_rows"),
         (CLEAN + "Total,,90\nMean,6.81,22.5\n", "summary_rows"),
         (CLEAN + "\nSource: the lab\n", "remark_rows"),
-        (CLEAN + "Source: the lab,,\n", "summary_rows"),
+        (CLEAN + "Source: the lab,,\n", "remark_rows"),
         (CLEAN + ",,\n,,\n", "empty_rows"),
         (CLEAN.replace("\n", ",,\n"), "empty_columns"),
         (CLEAN.replace("30\n", f"30\n{HEADER}\n"), "repeated_header"),

@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
@@ -132,10 +132,9 @@ def test_a_file_without_names_is_read_by_position_even_with_an_empty_column():
     assert_array_equal(read_cells(b"1,2,\n", columns).values, [[1, 2, NAN]])
 
 
-def test_no_row_of_a_file_goes_without_a_word():
+def test_every_row_of_a_file_is_read():
     found = read_cells(b"a,b\nNA,NA\n1.5,2.5\n,\n3.5,4.5\n", NUMBERS)
-    assert_array_equal(found.values, [[NAN, NAN], [1.5, 2.5], [3.5, 4.5]])
-    assert (found.warnings[-1]["code"], found.warnings[-1]["row"]) == ("empty_rows", 2)
+    assert_array_equal(found.values, [[NAN, NAN], [1.5, 2.5], [NAN, NAN], [3.5, 4.5]])
     with pytest.raises(InputError, match="Row 0, column 'a'"):
         read_cells(b"a,b\nabc,def\n1,2\n", NUMBERS)
 
@@ -151,8 +150,10 @@ def test_a_file_says_its_own_notation_and_the_model_decides_only_if_it_does_not(
     ]
 
 
-def test_a_column_survives_json():
-    assert [Column.from_plain(json.loads(json.dumps(asdict(c)))) for c in MIXED] == MIXED
+def test_every_attribute_of_a_column_survives_json():
+    changed = Column(**{field.name: (field.name, 0.0) for field in fields(Column)})
+    for column in [*MIXED, changed, Column("x", "number", below_limit=0.0, day_first=False)]:
+        assert Column.from_plain(json.loads(json.dumps(column.to_plain()))) == column
 
 
 def test_reading_rows_loads_no_heavy_library():

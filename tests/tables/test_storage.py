@@ -15,7 +15,7 @@ from tests.tables.helpers import cells, lines, read
 
 TEXT = """id,serial,day,site,load
 9007199254740993,123456789012345678901,2024-01-05,north,1.5
-,123456789012345678902,,North,n/a
+,123456789012345678902,, north ,n/a
 9007199254740995,123456789012345678902,2024-01-07 10:30,,2.5
 """
 
@@ -72,8 +72,8 @@ def test_pages_and_batches_cross_row_groups(path):
 
 
 def test_a_model_reads_a_stored_table_by_its_own_markers():
-    rows = [("a", "b"), *((n, n) for n in range(20, 30)), (-200, -200), (-1, "oops")]
-    table = read(lines(rows), missing=["-1"])
+    rows = [("a", "b"), *((n, n) for n in range(20, 30)), (-200, -200), (-1, "void")]
+    table = read(lines(rows), missing=["-1", "void"])
     assert cells(table)["a"][-2:] == [None, None]
     values = table.cells([Column("a", "number"), Column("b", "number")]).values
     np.testing.assert_array_equal(values[-2:], [[-200, -200], [np.nan, np.nan]])

@@ -156,7 +156,9 @@ def sensors(extreme, columns=3):
     return lines([("a", "b", "c"), *values.tolist()])
 
 
-@pytest.mark.parametrize(("extreme", "columns"), [(-200, 3), (9999, 2), (-99.9, 2), (-9999, 1)])
+@pytest.mark.parametrize(
+    ("extreme", "columns"), [(-200, 3), (9999, 2), (-99.9, 2), (-9999, 1), (-200, 1), (-1, 3)]
+)
 def test_a_far_out_value_that_recurs_is_missing_unless_overridden(extreme, columns):
     table = read(sensors(extreme, columns))
     assert cells(table)["a"].count(None) == 6
@@ -164,9 +166,7 @@ def test_a_far_out_value_that_recurs_is_missing_unless_overridden(extreme, colum
     assert cells(read(sensors(extreme, columns), sentinels=False))["a"].count(extreme) == 6
 
 
-@pytest.mark.parametrize(
-    ("extreme", "columns"), [(0, 3), (-1, 3), (100, 3), (255, 3), (999, 1), (-200, 1)]
-)
+@pytest.mark.parametrize(("extreme", "columns"), [(0, 3), (100, 3), (255, 3), (999, 1)])
 def test_a_real_extreme_stays(extreme, columns):
     assert cells(read(sensors(extreme, columns)))["a"].count(extreme) == 6
 

@@ -92,9 +92,9 @@ def to_plain(whole: Any) -> Any:
             case np.generic():
                 return value.item()
             case Column():
-                return "column", json.dumps(vars(value))
+                return "column", json.dumps(value.to_plain())
             case [Column(), *_]:  # joblib is slow over many small objects.
-                return "columns", convert(json.dumps(list(map(vars, value))))
+                return "columns", convert(json.dumps(list(map(Column.to_plain, value))))
             case str() if len(value) > LONG_TEXT:
                 return "text", zlib.compress(value.encode(), 1)
             case list() | tuple():

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from fewdim.errors import InputError
 from fewdim.schema.cell import bad_cell, cell_reader, to_text
 from fewdim.schema.columns import Column
-from fewdim.schema.names import locate
+from fewdim.schema.names import locate, unique_names
 from fewdim.schema.numbers import TWO_WAYS
 
 TIMESTAMP = pa.timestamp("us")
@@ -83,12 +83,12 @@ def read_frame(frame: Any, columns: Sequence[Column]) -> NDArray[np.float64]:
     wanted = [column.name for column in columns]
     if isinstance(frame, pa.Table | pa.RecordBatch):
         table = pa.table(frame) if isinstance(frame, pa.RecordBatch) else frame
-        table = table.select(locate(wanted, table.schema.names))
+        table = table.select(_locate_in_frame(wanted, table.schema.names))
         if _is_matrix(table, columns):
             return np.asarray(table.to_tensor(null_to_nan=True, row_major=False), np.float64)
         arrays = list(map(simplify, table.columns))
     elif hasattr(frame, "iloc") and frame.ndim == 2:
-        places = locate(wanted, [str(name) for name in frame.columns])
+        places = _locate_in_frame(wanted, [str(name) for name in frame.columns])
         arrays = [from_series(frame.iloc[:, place]) for place in places]
     else:
         raise InputError(f"The rows must be a list, an array or a table, not {type(frame)}.")
@@ -96,6 +96,16 @@ def read_frame(frame: Any, columns: Sequence[Column]) -> NDArray[np.float64]:
     for place, (array, column) in enumerate(zip(arrays, columns, strict=True)):
         values[place] = read_array(array, column)
     return values.T
+
+
+def _locate_in_frame(wanted: list[str], given: list[str]) -> list[int]:
+    """A frame's blank and repeated names are known by the names that they got in training."""
+    names = set(given)
+    if len(names) < len(given) or "" in names:
+        renamed = unique_names(given)[0]
+        if (set(renamed) - names).intersection(wanted):
+            return locate(wanted, renamed)
+    return locate(wanted, given)
 
 
 def _is_matrix(table: pa.Table, columns: Sequence[Column]) -> bool:
@@ -120,12 +130,18 @@ def split_plain(
     texts: pa.ChunkedArray, decimal: str
 ) -> tuple[NDArray[np.float64], pa.ChunkedArray]:
     """The plainly written numbers (NaN elsewhere), and all other cells (null elsewhere)."""
-    if decimal == "." and (numbers := try_cast(texts, pa.float64())) is not None:
+    if decimal == "." and (numbers := try_cast(without_blanks(texts), pa.float64())) is not None:
         return to_numpy(numbers), pa.chunked_array([pa.nulls(len(texts), pa.string())])
     plain = pc.match_substring_regex(texts, rf"^ *-?\d+([{decimal}]\d+)?([eE][+-]?\d+)? *$")
     nothing = pa.scalar(None, pa.string())
     numbers = pc.replace_substring(pc.ascii_trim(pc.if_else(plain, texts, nothing), " "), ",", ".")
     return to_numpy(numbers.cast(pa.float64())), pc.if_else(plain, nothing, texts)
+
+
+def without_blanks(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The cells, with null for each empty one."""
+    blank = pc.equal(texts, "")
+    return pc.if_else(blank, None, texts) if pc.any(blank).as_py() else texts
 
 
 def try_cast(texts: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:

@@ -1,6 +1,7 @@
 """The one rule for reading a cell, for uploads and predictions alike."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -8,8 +9,8 @@ from math import inf, isfinite, nan
 from typing import Any, Literal
 
 from fewdim.errors import CellError, InputError
-from fewdim.schema import dates, numbers
-from fewdim.schema.columns import UNSEEN, Column
+from fewdim.schema import dates, measurements, numbers
+from fewdim.schema.columns import CLOCK_UNIT, UNSEEN, Column
 
 Kind = Literal["missing", "boolean", "number", "date", "word"]
 CellReader = Callable[[Any], float]
@@ -36,6 +37,11 @@ def to_text(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
+def trim_label(cell: object) -> str:
+    """A label without its surrounding spaces, and with its accents composed."""
+    return unicodedata.normalize("NFC", to_text(cell)).strip()
+
+
 def normalise_label(cell: object) -> str:
     """What is left of a label without its case and surrounding spaces."""
     return unicodedata.normalize("NFKC", to_text(cell)).strip().casefold()
@@ -48,6 +54,8 @@ def kind_of(text: str) -> Kind:
     if label in BOOLEANS:
         return "boolean"
     if numbers.is_number(text):
+        return "number"
+    if ((parts := measurements.split(text)) and not parts.unit) or measurements.limit_word(text):
         return "number"
     return "date" if dates.readings(text) else "word"
 
@@ -81,6 +89,8 @@ def cell_reader(column: Column) -> CellReader:
         )
     if column.coded:
         return _label_reader(column)
+    if column.unit == CLOCK_UNIT:
+        return _read_time_of_day
     return _number_reader(column) if column.type == "number" else _date_reader(column)
 
 
@@ -110,7 +120,10 @@ def _number_reader(column: Column) -> CellReader:
                 pass
         if normalise_label(cell) in markers:
             return nan
-        return numbers.parse_number(to_text(cell), column.decimal, column.thousands)
+        if numbers.is_number(text := to_text(cell)):
+            return numbers.parse_number(text, column.decimal, column.thousands)
+        value = measurements.read(text, column)
+        return _read_word(cell, column, "is not a number") if value is None else value
 
     return read
 
@@ -121,35 +134,56 @@ def _date_reader(column: Column) -> CellReader:
     def read(cell: Any) -> float:
         if normalise_label(cell) in markers:
             return nan
-        return dates.parse_date(to_text(cell), column.day_first)
+        try:
+            return dates.parse_date(to_text(cell), column.day_first)
+        except ValueError:
+            if dates.readings(to_text(cell)):
+                raise
+            return _read_word(cell, column, "is not a date")
 
     return read
 
 
+def _read_word(cell: object, column: Column, complaint: str) -> float:
+    """A cell that is no value is missing in a column that has status words, and else an error."""
+    if column.status_words and not isinstance(cell, list | dict):
+        return nan
+    raise ValueError(complaint)
+
+
+def _read_time_of_day(cell: Any) -> float:
+    seconds = dates.time_of_day(to_text(cell))
+    return nan if seconds is None else seconds
+
+
 def _label_reader(column: Column) -> CellReader:
-    codes = {normalise_label(label): float(code) for code, label in enumerate(column.categories)}
-    # A label that is a number is also found by its value: 2.50 as 2.5, and true as 1.
-    values = {_value(label): code for label, code in codes.items()}
-    values.pop(None, None)
-    exact = {
-        label: codes[normalise_label(label)]
-        for label in column.categories
-        if isinstance(label, str)
-    }
+    exact = {to_text(label): float(code) for code, label in enumerate(column.categories)}
+    # A label is also found in another case, and one that is a number by its value: 2.50 as 2.5,
+    # and true as 1. That holds only where it leads to one label: neither for Aa beside AA, nor
+    # for 1.1 beside 1.10.
+    normalised = [normalise_label(label) for label in exact]
+    by_spelling = _unambiguous(normalised, exact.values())
+    by_value = _unambiguous(list(map(_value, normalised)), exact.values())
 
     def read(cell: Any) -> float:
         if type(cell) is str and cell in exact:
             return exact[cell]
         if isinstance(cell, list | dict):
             raise ValueError("is not a single value")
+        if (trimmed := trim_label(cell)) in exact:
+            return exact[trimmed]
         label = normalise_label(cell)
-        if label in codes:
-            return codes[label]
         if label in BLANKS or label in column.markers:
             return nan
-        return values.get(_value(label), UNSEEN)
+        return by_spelling[label] if label in by_spelling else by_value.get(_value(label), UNSEEN)
 
     return read
+
+
+def _unambiguous(keys: list[Any], codes: Iterable[float]) -> dict[Any, float]:
+    counts = Counter(keys)
+    pairs = zip(keys, codes, strict=True)
+    return {key: code for key, code in pairs if key is not None and counts[key] == 1}
 
 
 def _value(label: str) -> float | None:

@@ -12,11 +12,13 @@ ColumnType = Literal["number", "category", "boolean", "datetime", "text"]
 Label = str | bool | int | float
 
 UNSEEN = -1.0
+# The unit of a number column whose cells are times of day, read as seconds since midnight.
+CLOCK_UNIT = "hh:mm"
 
 
 @dataclass(frozen=True)
 class Column:
-    """How to read a column's cells. Files store its fields as JSON."""
+    """How to read a column's cells."""
 
     name: str
     type: ColumnType
@@ -31,18 +33,47 @@ class Column:
     decimal: str = "."
     thousands: str = ""
     day_first: bool | None = None
+    # The unit that cells such as "5.8 mg/L" carry.
+    unit: str = ""
+    # Whether words such as "Bad" stood among the values. Any word then means "missing".
+    status_words: bool = False
+    # The values of words that name a limit, such as BDL and >LOQ, and whether ND is one of them.
+    below_limit: float | None = None
+    above_limit: float | None = None
+    not_detected: bool = False
+    # Of a column of dates: the column that holds their time of day.
+    time_of_day: str = ""
+
+    def to_plain(self) -> dict[str, Any]:
+        """For JSON. An attribute that has its default is left out."""
+        values = ((stored, getattr(self, name)) for stored, name in _STORED_NAMES.items())
+        return {stored: value for stored, value in values if value != _DEFAULTS[stored]}
 
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> Self:
-        """The inverse of `dataclasses.asdict`, also after a trip through JSON."""
-        fields: dict[str, Any] = {
-            key: tuple(value) if isinstance(value, list) else value for key, value in plain.items()
+        values: dict[str, Any] = {
+            _STORED_NAMES[stored]: tuple(value) if isinstance(value, list) else value
+            for stored, value in plain.items()
         }
-        return cls(**fields)
+        return cls(**values)
 
     @property
     def coded(self) -> bool:
         return self.type in ("category", "boolean")
+
+
+# The attribute behind each name that model files and data sets store. A file that lacks a name
+# gets the attribute's default, which must therefore read cells as that file's version did.
+_STORED_NAMES = {
+    name: name
+    for name in (
+        *("name", "type", "categories", "whole", "markers", "sentinels"),
+        *("decimal", "thousands", "day_first"),
+        # since format 2
+        *("unit", "status_words", "below_limit", "above_limit", "not_detected", "time_of_day"),
+    )
+}
+_DEFAULTS = {stored: getattr(Column, name, None) for stored, name in _STORED_NAMES.items()}
 
 
 class RowWarning(TypedDict):

@@ -15,10 +15,14 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for length in (3, 4, None)
 }
-_CLOCK = (
-    r"(?:(?:T|,? +)(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>[0-5]\d(?:[.,]\d+)?))?"
-    r" ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT|(?P<zone>[+-]\d\d)(?::?(?P<zone_minutes>\d\d))?)?)?"
+SECONDS_A_DAY = 86_400
+_TIME = (
+    r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>[0-5]\d(?:[.,]\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT|(?P<zone>[+-]\d\d)(?::?(?P<zone_minutes>\d\d))?)?"
 )
+_CLOCK = rf"(?:(?:T|,? +){_TIME})?"
+# On its own, 10.30 is a number.
+_TIME_ALONE = re.compile(rf"(?!\d+\.\d+$){_TIME}", re.ASCII | re.IGNORECASE)
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY, _NAME = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -56,6 +60,17 @@ def readings(text: str) -> dict[bool, float]:
         with suppress(ValueError, OverflowError):
             found[day_first] = _moment(parts, int(day), int(_MONTHS.get(month.lower(), month)))
     return found
+
+
+def time_of_day(text: str) -> float | None:
+    """Seconds since midnight, or None if `text` is no time. Loggers end a day with 24:00."""
+    if match := _TIME_ALONE.fullmatch(text.strip()):
+        parts = match.groupdict() | {"year": "1970"}
+        with suppress(ValueError):
+            if parts["hour"] == "24":
+                return _moment(parts | {"hour": "0"}, day=2, month=1)
+            return _moment(parts, day=1, month=1)
+    return None
 
 
 def _moment(parts: dict[str, str], day: int, month: int) -> float:

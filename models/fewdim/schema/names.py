@@ -10,6 +10,14 @@ from fewdim.findings import Finding, finding
 from fewdim.schema.cell import listed, normalise_label
 
 _ROUND_NUMBER = re.compile(r"^(\d+)\.0+$")
+_IDENTIFIER = re.compile(
+    r"(?i:(^|[\W_])(id|idx|rowid|uid|serial)$|^id[\W_]|^unnamed|^(index|row)$"
+    r"|^(sample|specimen|lot|batch|record|row|case|order)[\W_]*(no|nr|number|#)?\.?$)|[a-z](Id|ID)$"
+)
+
+
+def names_an_identifier(name: str) -> bool:
+    return _IDENTIFIER.search(name.strip()) is not None
 
 
 def unique_names(written: Sequence[str]) -> tuple[list[str], list[Finding]]:
@@ -54,8 +62,8 @@ def locate(wanted: Sequence[str], given: Sequence[str], holder: str = "The table
 
 
 def normalise_name(name: str) -> str:
-    """A spreadsheet saves the wavelength 1100.0 as 1100."""
-    return _ROUND_NUMBER.sub(r"\1", normalise_label(name))
+    """A name without its case and spacing. A spreadsheet saves the wavelength 1100.0 as 1100."""
+    return _ROUND_NUMBER.sub(r"\1", " ".join(normalise_label(name).split()))
 
 
 def lacking(holder: str, names: Sequence[str]) -> InputError:

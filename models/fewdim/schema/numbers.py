@@ -1,6 +1,7 @@
 """Numbers as people write them: 1.5, 1,5, 1 234,50, $1,200, (3), 12%."""
 
 import re
+from decimal import Decimal
 
 OTHER_MARK = {".": ",", ",": "."}
 # The one shape that the two decimal marks read differently.
@@ -47,6 +48,12 @@ def readings(text: str) -> dict[str, float]:
 
 def is_number(text: str) -> bool:
     return bool(_PLAIN.fullmatch(text) or readings(text))
+
+
+def last_digit(value: float) -> float:
+    """What the last digit of a number counts: 0.01 for 2.75, and 1 for a whole number."""
+    exponent = Decimal(repr(value).removesuffix(".0")).as_tuple().exponent
+    return 10.0 ** min(exponent, 0) if isinstance(exponent, int) else 1.0
 
 
 def parse_number(text: str, decimal: str = ".", thousands: str = "") -> float:

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from fewdim.arrays import is_finite_and_bounded
 from fewdim.errors import CellError, InputError
 from fewdim.schema.cell import CellReader, bad_cell, cell_reader, quote
-from fewdim.schema.columns import UNSEEN, Cells, Column, RowWarning, row_warning
+from fewdim.schema.columns import CLOCK_UNIT, UNSEEN, Cells, Column, RowWarning, row_warning
+from fewdim.schema.dates import SECONDS_A_DAY
 from fewdim.schema.names import flatten, locate
 from fewdim.schema.time_column import TimeColumn
 
@@ -35,6 +36,11 @@ class RowReader:
         self._all_numbers = all(column.type == "number" for column in columns)
         self._pack = struct.Struct(f"{len(columns)}d").pack
         self._by_name = _picker(self._names)
+        self._times_of_day = [
+            (place, RowReader([Column(column.time_of_day, "number", unit=CLOCK_UNIT)]))
+            for place, column in enumerate(columns)
+            if column.time_of_day
+        ]
         # Row k holds each column's k-th sentinel, or NaN, which equals nothing.
         depth = max((len(column.sentinels) for column in columns), default=0)
         self._sentinels = [
@@ -56,6 +62,8 @@ class RowReader:
             from fewdim.schema.arrow import read_frame  # only those who hold a frame load Arrow
 
             values = read_frame(rows, self.columns)
+        for place, reader in self._times_of_day:
+            _add_time_of_day(values[:, place], reader, rows, columns)
         cells = self._finish(values)
         if self.clock:
             self._add_times(cells, self.clock, rows, columns)
@@ -173,6 +181,15 @@ class RowReader:
                 "unseen_category", row, name, "This category was not seen in training."
             )
         return row_warning("missing_value", row, name, "The value is missing.")
+
+
+def _add_time_of_day(
+    days: NDArray[np.float64], reader: RowReader, rows: Any, columns: Sequence[str] | None
+) -> None:
+    """Add each row's time to its date, unless the date has a time already or none was sent."""
+    with suppress(InputError):
+        seconds = np.nan_to_num(reader.read(rows, columns).values[:, 0])
+        days += np.where(days % SECONDS_A_DAY == 0, seconds, 0)
 
 
 def _read_column(column: Column, read: CellReader, cells: Sequence[Any]) -> bytes:

@@ -45,12 +45,13 @@ def _flat(task: Task, by_row: Mapping[str, Any], order: Mapping[str, Any]) -> pa
 
 def after_kept(kept: pa.Table, answers: pa.Table) -> pa.Table:
     """Both side by side. An answer's name gives way to that of a kept column."""
-    names = kept.column_names
-    for name in answers.column_names:
-        while name in names:
-            name += "_"
-        names.append(name)
-    return pa.table([*kept.columns, *answers.columns], names=names)
+    fields, taken = list(kept.schema), set(kept.column_names)
+    for field in answers.schema:
+        while field.name in taken:
+            field = field.with_name(f"{field.name}_")
+        taken.add(field.name)
+        fields.append(field)
+    return pa.Table.from_arrays([*kept.columns, *answers.columns], schema=pa.schema(fields))
 
 
 def _split(rows: Any, names: Sequence[str]) -> dict[str, pa.Array]:

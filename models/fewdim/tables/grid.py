@@ -7,16 +7,23 @@ from typing import Any
 import pyarrow as pa
 
 from fewdim.findings import Finding
-from fewdim.schema.columns import ColumnType
-from fewdim.tables.options import Limits, ReadOptions
+from fewdim.schema.columns import Column, ColumnType
+from fewdim.tables.options import Guess, Limits, ReadOptions
 
 
 @dataclass(frozen=True)
 class ReadRequest:
     options: ReadOptions
     limits: Limits
-    # The names of a model's columns, when the rows are for one.
-    expected: Sequence[str] = ()
+    # A model's columns, when the rows are sent to one. Each row then expects an answer.
+    expected: Sequence[Column] = ()
+    # Whether the reply can say that a row was left out.
+    can_warn: bool = True
+    # Whether the caller needs text as it was written, even where it is plainly a number.
+    as_written: bool = False
+
+    def may_leave_out(self, rows: Guess) -> bool:
+        return self.can_warn and self.options.allows(rows)
 
 
 @dataclass
@@ -24,16 +31,21 @@ class Grid:
     # As written; blank where a column has none.
     names: list[str]
     arrays: list[pa.ChunkedArray]
+    # The options that give this reading.
     read: dict[str, Any] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    # Findings on the rows that were left out. Each names the rows that follow them.
+    left_out: list[Finding] = field(default_factory=list)
     # By a column's place: the type that the file declares, and whether the file, which could
     # have stored numbers, chose strings.
     declared: dict[int, ColumnType] = field(default_factory=dict)
     quoted: set[int] = field(default_factory=set)
     # By a column's place: the first record that lacks its key.
     absent: dict[int, int] = field(default_factory=dict)
-    # Rows left out among or below the data, each naming the row that follows.
-    gaps: list[Finding] = field(default_factory=list)
+    # The columns in the file's own types, if `arrays` holds them in simpler ones.
+    native: list[pa.ChunkedArray] | None = None
+    # Whether the file writes NA for a missing number, as R does.
+    writes_na: bool = False
 
     def __len__(self) -> int:
         return len(self.arrays[0]) if self.arrays else 0

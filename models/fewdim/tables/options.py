@@ -1,14 +1,36 @@
 """What a user may say about a file in place of our guesses, and how large a file may be."""
 
 import codecs
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Literal, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
 
 from fewdim.errors import LimitError
 from fewdim.schema.columns import ColumnType
+from fewdim.schema.names import normalise_name
 
 Format = Literal["csv", "excel", "parquet", "arrow", "json", "arff"]
+# The guesses that the option `undo` turns off, by the codes of their findings.
+Guess = Literal[
+    # of rows
+    "empty_rows",
+    "remark_rows",
+    "repeated_header",
+    "rows_below_header",
+    "short_rows",
+    "summary_rows",
+    # of cells
+    "date_and_time",
+    "detection_limits",
+    "labels_merged",
+    "merged_cells",
+    "na_as_missing",
+    "sentinel",
+    "units_in_cells",
+    "words_as_missing",
+]
 
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 
@@ -28,11 +50,16 @@ class ReadOptions(BaseModel):
     )
     encoding: str | None = Field(None, description="Such as `utf-8` or `cp1250`.")
     sheet: str | None = Field(None, description="A workbook's sheet, by name or number from 1.")
-    missing: list[str] = Field([], description="Cells that mean missing, such as `-999`.")
+    missing: list[str] = Field(
+        [], description="Cells that mean missing: `-999`, or for one column `glucose:0`."
+    )
     sentinels: bool = Field(True, description="Look for far-out numbers that mean missing.")
     types: list[str] = Field([], description="Column types as `name:type`, such as `zip:category`.")
     day_first: bool | None = Field(None, description="Whether 01/02/2024 is the 1st of February.")
     totals: bool = Field(False, description="Keep a last row that looks like a total.")
+    undo: list[str] = Field(
+        [], description="Guesses not to make, by code: `sentinel`, or for one column `t:sentinel`."
+    )
 
     @field_validator("separator")
     @classmethod
@@ -65,6 +92,44 @@ class ReadOptions(BaseModel):
             if ":" not in pair or pair.rpartition(":")[2] not in get_args(ColumnType):
                 raise ValueError(f"write {pair!r} as name:type, with one of {get_args(ColumnType)}")
         return pairs
+
+    @field_validator("undo")
+    @classmethod
+    def _known_guesses(cls, entries: list[str]) -> list[str]:
+        for entry in entries:
+            if entry.rpartition(":")[2] not in get_args(Guess):
+                raise ValueError(
+                    f"write {entry!r} as code or name:code, with one of {get_args(Guess)}"
+                )
+        return entries
+
+    def allows(self, guess: Guess, column: str | None = None) -> bool:
+        """Whether the reader may make a guess, in the whole table or in one column."""
+        if guess == "sentinel" and not self.sentinels:
+            return False
+        if guess in ("summary_rows", "remark_rows") and self.totals:
+            return False
+        return not any(
+            code == guess and (not name or normalise_name(name) == normalise_name(column or ""))
+            for name, _, code in (entry.rpartition(":") for entry in self.undo)
+        )
+
+    def missing_in(self, names: Sequence[str]) -> dict[str, tuple[str, Sequence[str]]]:
+        """For each entry of `missing`: its marker, and those of `names` for which it holds."""
+        known = {normalise_name(name): name for name in names} if self.missing else {}
+        found = {}
+        for entry in self.missing:
+            name, _, marker = entry.rpartition(":")
+            column = known.get(normalise_name(name)) if name else None
+            found[entry] = (entry, names) if column is None else (marker, [column])
+        return found
+
+    def markers_by_column(self, names: Sequence[str]) -> dict[str, list[str]]:
+        markers = defaultdict(list)
+        for marker, columns in self.missing_in(names).values():
+            for name in columns:
+                markers[name].append(marker)
+        return markers
 
     @property
     def column_types(self) -> dict[str, ColumnType]:

@@ -1,8 +1,7 @@
 """The one reader of files: for uploads, predictions, evaluation and the command line."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +9,19 @@ import pyarrow as pa
 
 from fewdim.errors import InputError
 from fewdim.schema.cell import with_markers
-from fewdim.schema.columns import Cells, Column, row_warning
-from fewdim.schema.names import lacking, locate, unique_names
+from fewdim.schema.columns import Cells, Column, RowWarning, row_warning
+from fewdim.schema.names import lacking, locate, normalise_name, unique_names
 from fewdim.schema.rows import RowReader
 from fewdim.schema.time_column import TimeColumn
 from fewdim.tables import formats
 from fewdim.tables.formats.columnar import from_frame
 from fewdim.tables.grid import Grid, ReadRequest
 from fewdim.tables.options import Limits, ReadOptions
+from fewdim.tables.storage import Original
 from fewdim.tables.table import Table
 from fewdim.tables.typing.inference import type_grid
 from fewdim.tables.typing.notation import Notation
+from fewdim.tables.writer import with_exact_numbers
 
 _NO_OPTIONS, _DEFAULT_LIMITS = ReadOptions(), Limits()
 
@@ -29,12 +30,86 @@ def read_table(
     source: Path | bytes, options: ReadOptions = _NO_OPTIONS, limits: Limits = _DEFAULT_LIMITS
 ) -> Table:
     """Read a file of any format and type its columns."""
-    return type_grid(_parse(source, ReadRequest(options, limits)), options)
+    content = _content(source, limits)
+    table = type_grid(_with_rows(formats.parse(content, ReadRequest(options, limits))), options)
+    table.original = Original(content, options)
+    return table
 
 
 def read_frame(frame: Any) -> Table:
     """Type the columns of a pandas DataFrame as those of an upload are typed."""
     return type_grid(_with_rows(from_frame(frame)), _NO_OPTIONS)
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """Rows for a model, which gives one answer to each."""
+
+    # The model's rules, in the file's notation, and the table for them to read.
+    reader: RowReader
+    data: pa.Table
+    # The columns that go beside the answers, as they were sent.
+    kept: pa.Table
+    # On the rows that were left out.
+    warnings: list[RowWarning] = field(default_factory=list)
+
+    def cells(self) -> Cells:
+        cells = self.reader.read(self.data)
+        cells.warnings += self.warnings
+        return cells
+
+
+def read_new_rows(
+    source: Path | bytes,
+    columns: Sequence[Column],
+    options: ReadOptions = _NO_OPTIONS,
+    limits: Limits = _DEFAULT_LIMITS,
+    clock: TimeColumn | None = None,
+    *,
+    keep: Sequence[str] = (),
+    can_warn: bool = True,
+) -> NewRows:
+    """Parse a file for a model's columns. Only its layout and notation are taken from the file.
+
+    Unless the reply `can_warn`, no row is left out.
+    """
+    # A target whose own past is an input is among the columns twice.
+    expected = list({column.name: column for column in columns}.values())
+    as_written = bool(keep) or any(column.coded for column in expected)
+    request = ReadRequest(options, limits, expected, can_warn, as_written)
+    grid = _with_rows(formats.parse(_content(source, limits), request))
+    wanted = [column.name for column in expected]
+    by_position = not any(grid.names) and len(grid.names) == len(wanted)
+    own_names = unique_names(grid.names)[0]
+    names = wanted if by_position else own_names
+    places = dict(zip(wanted, locate(wanted, names), strict=True))
+    for name, place in places.items():
+        if place in grid.absent:
+            raise lacking(f"Row {grid.absent[place]}", [name])
+    notation, markers = Notation(grid, options), options.markers_by_column(names)
+
+    def settled(column: Column, place: int) -> Column:
+        marked = with_markers(column, markers.get(names[place], ()), options.decimal)
+        return notation.settle(marked, grid.arrays[place])
+
+    if clock:  # A file need not have the time.
+        for place, name in enumerate(names):
+            if normalise_name(name) == normalise_name(clock.column.name):
+                clock = replace(clock, column=settled(clock.column, place))
+    warnings = [
+        row_warning(each["code"], min(each["rows"][0], len(grid) - 1), "", each["message"])
+        for each in grid.left_out
+    ]
+    reader = RowReader([settled(column, places[column.name]) for column in columns], clock)
+    kept = _as_sent(grid, own_names, keep)
+    return NewRows(reader, pa.table(grid.arrays, names=names), kept, warnings)
+
+
+def _as_sent(grid: Grid, names: list[str], keep: Sequence[str]) -> pa.Table:
+    places = locate(list(dict.fromkeys(keep)), names)
+    arrays = grid.native or grid.arrays
+    table = pa.table({names[place]: arrays[place] for place in places})
+    return with_exact_numbers(table) if grid.read["format"] in ("csv", "arff") else table
 
 
 def read_cells(
@@ -43,42 +118,16 @@ def read_cells(
     options: ReadOptions = _NO_OPTIONS,
     limits: Limits = _DEFAULT_LIMITS,
     clock: TimeColumn | None = None,
+    *,
+    can_warn: bool = True,
 ) -> Cells:
-    """Read a file by a model's columns. Only its layout and notation are taken from the file."""
-    wanted = [column.name for column in columns]
-    if len(distinct := list(dict.fromkeys(columns))) < len(columns):
-        # A target whose own past is an input is wanted twice.
-        cells = read_cells(source, distinct, options, limits, clock)
-        return replace(cells, values=cells.values[:, list(map(distinct.index, columns))])
-    grid = _parse(source, ReadRequest(options, limits, wanted))
-    by_position = not any(grid.names) and len(grid.names) == len(wanted)
-    names = wanted if by_position else unique_names(grid.names)[0]
-    places = locate(wanted, names)
-    for name, place in zip(wanted, places, strict=True):
-        if place in grid.absent:
-            raise lacking(f"Row {grid.absent[place]}", [name])
-    notation = Notation(grid, options)
-    arrays = [grid.arrays[place] for place in places]
-    marked = [with_markers(column, options.missing, options.decimal) for column in columns]
-    settled = list(map(notation.settle, marked, arrays))
-    table = pa.table(arrays, names=wanted)
-    if clock and clock.column.name not in wanted:
-        with suppress(InputError):  # A file need not have the time.
-            times = grid.arrays[locate([*wanted, clock.column.name], names)[-1]]
-            clock = replace(clock, column=notation.settle(clock.column, times))
-            table = table.append_column(clock.column.name, times)
-    cells = RowReader(settled, clock).read(table)
-    # Replies are matched to rows by their order, so no row may go without a word.
-    for gap in grid.gaps:
-        row = min(gap["rows"][0], len(grid) - 1)
-        cells.warnings.append(row_warning(gap["code"], row, "", gap["message"]))
-    return cells
+    """Read a file by a model's columns."""
+    return read_new_rows(source, columns, options, limits, clock, can_warn=can_warn).cells()
 
 
-def _parse(source: Path | bytes, request: ReadRequest) -> Grid:
-    request.limits.check_bytes(source.stat().st_size if isinstance(source, Path) else len(source))
-    data = source.read_bytes() if isinstance(source, Path) else source
-    return _with_rows(formats.parse(data, request))
+def _content(source: Path | bytes, limits: Limits) -> bytes:
+    limits.check_bytes(source.stat().st_size if isinstance(source, Path) else len(source))
+    return source.read_bytes() if isinstance(source, Path) else source
 
 
 def _with_rows(grid: Grid) -> Grid:

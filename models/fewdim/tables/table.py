@@ -4,7 +4,6 @@ Cells are kept as they came, markers and spellings too, and a column's rule is a
 out. So a model can read a stored table by its own rules, whatever was guessed at upload.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,8 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from fewdim.errors import InputError
-from fewdim.findings import Finding, from_notes, messages
+from fewdim.findings import Finding, messages
 from fewdim.reports import TableDescription
 from fewdim.schema.arrow import TIMESTAMP, is_numeric, is_text, read_array
 from fewdim.schema.cell import with_markers
@@ -26,11 +24,9 @@ from fewdim.schema.columns import Cells, Column
 from fewdim.schema.names import locate
 from fewdim.schema.rows import RowReader
 from fewdim.schema.time_column import TimeColumn
+from fewdim.tables.options import ReadOptions
 from fewdim.tables.profile import profile
-
-FORMAT = 2
-_METADATA_KEY = b"fewdim"
-_CELLS_PER_ROW_GROUP = 4_000_000
+from fewdim.tables.storage import Original, read_footer, write_file
 
 
 @dataclass(eq=False)
@@ -40,6 +36,8 @@ class Table:
     findings: list[Finding] = field(default_factory=list)
     # How the file was read: its format, separator and so on.
     read: dict[str, Any] = field(default_factory=dict)
+    # `load` leaves this on disk, where `storage.read_original` finds it.
+    original: Original | None = None
 
     def __len__(self) -> int:
         return int(self.data.num_rows)
@@ -50,9 +48,12 @@ class Table:
 
     def cells(self, columns: Sequence[Column], clock: TimeColumn | None = None) -> Cells:
         """The cells of `columns`, which may be this table's or a model's, read by their rules."""
+        return self.reader(columns, clock).read(self.data)
+
+    def reader(self, columns: Sequence[Column], clock: TimeColumn | None = None) -> RowReader:
         places = locate([column.name for column in columns], self._names)
         rules = [self._merge(c, self.columns[p]) for c, p in zip(columns, places, strict=True)]
-        return RowReader(rules, clock).read(self.data)
+        return RowReader(rules, clock)
 
     def _merge(self, wanted: Column, own: Column) -> Column:
         """A model's rule, with what holds for this file: its notation and what its user said."""
@@ -61,7 +62,7 @@ class Table:
         if wanted.type == own.type == "number":
             markers = (*wanted.markers, *own.markers)
             wanted = replace(wanted, decimal=own.decimal, thousands=own.thousands, markers=markers)
-        return with_markers(wanted, self.read.get("missing", ()), self.read.get("decimal"))
+        return with_markers(wanted, self._markers.get(own.name, ()), self.read.get("decimal"))
 
     def codes(self, name: str) -> NDArray[np.int64]:
         """Equal codes for equal cells, in order of first appearance, and -1 for missing ones."""
@@ -85,21 +86,10 @@ class Table:
         )
 
     def save(self, path: Path | str) -> None:
-        columns = list(map(vars, self.columns))
-        about = {"format": FORMAT, "columns": columns, "findings": self.findings, "read": self.read}
+        columns = [column.to_plain() for column in self.columns]
+        about = {"columns": columns, "findings": self.findings, "read": self.read}
         labels = [column.name for column in self.columns if column.coded]
-        texts = {field.name: "snappy" for field in self.data.schema if field.type == pa.string()}
-        # Compressing measurements, or listing their values, takes long and saves little.
-        with pq.ParquetWriter(
-            path,
-            self.data.schema,
-            use_dictionary=labels,
-            compression=texts or "none",
-            write_statistics=False,
-            store_schema=False,
-        ) as writer:
-            writer.write_table(self.data, max(1000, _CELLS_PER_ROW_GROUP // len(columns)))
-            writer.add_key_value_metadata({_METADATA_KEY: json.dumps(about)})
+        write_file(path, self.data, about, labels, self.original)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
@@ -108,12 +98,14 @@ class Table:
 
     @classmethod
     def _holding(cls, data: pa.Table, file: pq.ParquetFile) -> Self:
-        about = json.loads((file.metadata.metadata or {}).get(_METADATA_KEY, "{}"))
-        if about.get("format") not in (1, FORMAT):
-            raise InputError("This is not a data set that this version of fewdim has stored.")
+        about = read_footer(file)
         columns = [Column.from_plain(plain) for plain in about["columns"]]
-        findings = from_notes(about["notes"]) if about["format"] == 1 else about["findings"]
-        return cls(data.replace_schema_metadata(), columns, findings, about["read"])
+        return cls(data.replace_schema_metadata(), columns, about["findings"], about["read"])
+
+    @cached_property
+    def _markers(self) -> dict[str, list[str]]:
+        """What the user said is missing, by column."""
+        return ReadOptions(missing=self.read.get("missing", [])).markers_by_column(self._names)
 
     @cached_property
     def _names(self) -> list[str]:

@@ -10,9 +10,36 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from fewdim.schema.arrow import try_cast, without_blanks
+
 # What makes a spreadsheet run a cell. A signed number, such as the label -1, runs nothing.
 _FORMULA = r"^(\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|[\t\r\n])"
-_SIGNED_NUMBER = r"^[+-]\d+(\.\d+)?$"
+_SIGNED_NUMBER = r"^[+-]\d+([.,]\d+)?([eE][+-]?\d+)?$"
+# Marks a column of numbers that was sent with 5.0 for 5.
+_POINT_ZERO = {b"fewdim": b"point_zero"}
+
+
+def with_exact_numbers(texts: pa.Table) -> pa.Table:
+    """Each column of text as numbers, if a CSV of those numbers has the very same cells."""
+    for place, name in enumerate(texts.column_names):
+        cells = without_blanks(texts.column(place))
+        for field in (
+            pa.field(name, pa.int64()),
+            pa.field(name, pa.float64()),
+            pa.field(name, pa.float64(), metadata=_POINT_ZERO),
+        ):
+            numbers = try_cast(cells, field.type)
+            if numbers is not None and _as_text(numbers, field).equals(cells):
+                texts = texts.set_column(place, field, numbers)
+                break
+    return texts
+
+
+def _as_text(numbers: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
+    texts = numbers.cast(pa.string())
+    if field.metadata != _POINT_ZERO:
+        return texts
+    return pc.replace_substring_regex(texts, r"^(-?\d+)$", r"\1.0")
 
 
 def write_batches(
@@ -33,7 +60,11 @@ def write_batches(
 
 def _defuse_table(table: pa.Table) -> pa.Table:
     names = _defuse(pa.array(table.column_names, pa.string())).to_pylist()
-    return pa.table([_defuse(array) for array in table.columns], names=names)
+    arrays = [
+        _as_text(array, field) if field.metadata == _POINT_ZERO else _defuse(array)
+        for array, field in zip(table.columns, table.schema, strict=True)
+    ]
+    return pa.table(arrays, names=names)
 
 
 def _defuse(array: pa.ChunkedArray) -> pa.ChunkedArray:

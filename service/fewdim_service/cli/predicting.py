@@ -105,13 +105,14 @@ def _answer(
     url: str | None,
     as_json: bool,
 ) -> None:
+    from fewdim.schema.columns import Column
     from fewdim_service.cli import results
     from fewdim_service.client.answers import Answers
     from fewdim_service.schemas import of_model
 
     results.check_output(output, data)
     if predictor := model_file(model):
-        source = file_of(data)
+        source, inputs = file_of(data), predictor.reader.columns
         cells = _cells(source, predictor.reader, read)
         is_predict = route == "predict"
         reply = predictor.predict(cells, level=level) if is_predict else predictor.transform(cells)
@@ -124,8 +125,12 @@ def _answer(
             elif keep:
                 raise InputError("--keep needs a file. For a data set, POST /scorings has `keep`.")
             answers = client.answers(route, model, found, level=level, read=read_of(read))
+            inputs = [
+                Column(each["name"], each["type"], tuple(each.get("categories", ())))
+                for each in (client.models.get(answers.model).inputs if keep else ())
+            ]
     if keep:
-        answers.table = results.with_kept(source, read_of(read), keep, answers.table)
+        answers.table = results.with_kept(source, read_of(read), inputs, keep, answers.table)
     results.deliver(answers, output, as_json)
 
 

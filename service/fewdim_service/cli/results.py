@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 
 from fewdim.errors import InputError
-from fewdim.schema.names import locate
+from fewdim.schema.columns import Column
 from fewdim.tables.answers import after_kept
 from fewdim.tables.writer import write_batches
 from fewdim_service.cli.printing import remark, show_json, show_table
@@ -31,15 +31,13 @@ def check_output(output: Path | None, data: str) -> None:
         raise InputError(f"The output would replace the rows in {data}. Choose another name.")
 
 
-def with_kept(source: Path | bytes, read: Read, keep: list[str], answers: pa.Table) -> pa.Table:
-    """Kept columns stay as they were written."""
-    from fewdim.tables.reader import read_table
+def with_kept(
+    source: Path | bytes, read: Read, inputs: list[Column], keep: list[str], answers: pa.Table
+) -> pa.Table:
+    """Kept columns stay as they were written. The model's `inputs` settle which rows are data."""
+    from fewdim.tables.reader import read_new_rows
 
-    data = read_table(source, read_options(read)).data
-    if len(data) != len(answers):
-        raise InputError("The file's header is unclear, so --keep needs --read header=ROW.")
-    kept = data.select(locate(list(dict.fromkeys(keep)), data.column_names, "The file"))
-    return after_kept(kept, answers)
+    return after_kept(read_new_rows(source, inputs, read_options(read), keep=keep).kept, answers)
 
 
 def deliver(answers: Answers, output: Path | None, as_json: bool) -> None:

@@ -84,11 +84,19 @@ class Body:
             return cls(content, "file" if is_lines else "json", options, limits)
         return cls(content, "arrow" if media_type == ARROW else "file", options, limits)
 
-    def read(self, reader: RowReader) -> Cells:
+    def read(self, reader: RowReader, *, can_warn: bool = True) -> Cells:
+        """Unless the reply `can_warn`, no row of a file is left out."""
         if self.format == "file":
             from fewdim.tables.reader import read_cells
 
-            return read_cells(self.content, reader.columns, self.options, self.limits, reader.clock)
+            return read_cells(
+                self.content,
+                reader.columns,
+                self.options,
+                self.limits,
+                reader.clock,
+                can_warn=can_warn,
+            )
         if self.format == "arrow":
             from fewdim_service.http import arrow
 

@@ -115,7 +115,7 @@ def _score(body: codecs.Body, level: float | None, model: Predictor, ref: str) -
         params = request.params or _Params()
         cells = codecs.read_rows(model.reader, body.limits, *_rows_of(request, model.reader))
     else:
-        params, cells = _Params(), body.read(model.reader)
+        params, cells = _Params(), body.read(model.reader, can_warn=False)
     if params.details:
         return PredictRequest(cells, params.level or level, partial(codecs.as_json, ref))
     return PredictRequest(cells, None, _predictions_alone)

@@ -50,6 +50,9 @@ async def upload(form: FormData, service: Service) -> Dataset:
     if not (isinstance(file, UploadFile) and file.filename):
         raise InputError("Choose a file first.")
     given = {name: text for name, text in filled(form) if name in ReadOptions.model_fields}
-    markers = [marker.strip() for marker in given.get("missing", "").split(";") if marker.strip()]
-    options = checked(ReadOptions, {**given, "missing": markers, "types": every(form, "types")})
+    lists = {
+        name: [entry.strip() for entry in given.get(name, "").split(";") if entry.strip()]
+        for name in ("missing", "undo")
+    }
+    options = checked(ReadOptions, {**given, **lists, "types": every(form, "types")})
     return await service.datasets.create(file_chunks(file), options, file_name(file))

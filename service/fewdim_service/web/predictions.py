@@ -10,6 +10,7 @@ from fastapi import APIRouter, Request, Response
 
 from fewdim.errors import InputError
 from fewdim.reports import InputDescription
+from fewdim.schema.names import normalise_name
 from fewdim_service.handlers.service import Service
 from fewdim_service.http import codecs
 from fewdim_service.http.routing import Handlers
@@ -51,8 +52,8 @@ async def try_row(ref: str, form: Form, request: Request, service: Handlers) -> 
 async def score_file(ref: str, form: Form, service: Handlers) -> Response:
     """The columns that the model does not read, such as ids, stay beside its answers."""
     model, dataset = await service.models.get(ref), await upload(form, service)
-    inputs = {column["name"] for column in model.inputs}
-    keep = [column.name for column in dataset.columns if column.name not in inputs]
+    inputs = {normalise_name(column["name"]) for column in model.inputs}
+    keep = [column.name for column in dataset.columns if normalise_name(column.name) not in inputs]
     try:
         return await start(ScoringRequest(model=model.ref, dataset=dataset.id, keep=keep), service)
     except InputError:

@@ -1,8 +1,5 @@
 """One module for each file format. To add one, write its `FileFormat` and list it here."""
 
-import re
-
-from fewdim.errors import InputError
 from fewdim.findings import finding
 from fewdim.tables.formats.arff import ARFF
 from fewdim.tables.formats.base import FileFormat
@@ -10,6 +7,7 @@ from fewdim.tables.formats.columnar import ARROW, PARQUET
 from fewdim.tables.formats.delimited import CSV
 from fewdim.tables.formats.packing import to_utf8, unpack
 from fewdim.tables.formats.records import JSON
+from fewdim.tables.formats.unreadable import refuse_if_known
 from fewdim.tables.formats.workbook import EXCEL
 from fewdim.tables.grid import Grid, ReadRequest
 
@@ -17,17 +15,18 @@ from fewdim.tables.grid import Grid, ReadRequest
 FORMATS = (ARROW, EXCEL, PARQUET, ARFF, JSON, CSV)
 
 _UNICODE = ("ascii", "utf")
-_NO_TABLE = rb"(?i)\s*+(<\?xml|<!doctype|<html|<table|%PDF-)"
 
 
 def parse(data: bytes, request: ReadRequest) -> Grid:
     """The cells of a file in any format, found from its content."""
     data, read = unpack(data, request.limits)
+    if not request.options.format:
+        refuse_if_known(data)
     format = _format_of(data, request)
     if format.is_text:
         data, read["encoding"] = to_utf8(data, request.options.encoding)
-        if not request.options.format and re.match(_NO_TABLE, data):
-            raise InputError("The file is HTML, XML or PDF. Save the table as CSV or Excel.")
+        if not request.options.format:
+            refuse_if_known(data)  # Markup shows only now if it was UTF-16.
         format = _format_of(data, request)
     grid = format.parse(data, request)
     grid.read = {"format": format.name} | read | grid.read

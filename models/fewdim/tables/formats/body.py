@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import pyarrow as pa
@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from fewdim.errors import InputError, LimitError
-from fewdim.schema.cell import kind_of, normalise_label, quote
+from fewdim.schema.cell import kind_of, quote
 from fewdim.tables.formats.dialect import lines_of, read_rows
-from fewdim.tables.layout.trimming import TOTAL
-from fewdim.tables.options import Limits
+from fewdim.tables.layout.summaries import statistic_named
+from fewdim.tables.options import Limits, ReadOptions
 
 _COMMON_MARKERS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL"]
 _LONGEST_FOOTER = 10
@@ -23,10 +23,15 @@ _BLOCK = 2**22
 class Body:
     """The rows of `data` from the byte `start` on."""
 
-    def __init__(self, data: bytes, start: int, separator: str, width: int) -> None:
+    def __init__(
+        self, data: bytes, start: int, separator: str, width: int, options: ReadOptions
+    ) -> None:
         self._data, self._start, self._separator, self._width = data, start, separator, width
         self._has_quotes = data.find(b'"', start) >= 0
+        self._options = options
+        # Lines that are no rows, and the rows that lack their last cells.
         self.remarks: list[str] = []
+        self.short_rows: list[int] = []
 
     def check(self, limits: Limits) -> None:
         """Refuse what is plainly too large before it takes any memory."""
@@ -38,6 +43,8 @@ class Body:
     def read(self, decimal: str, fractions: list[int]) -> list[pa.ChunkedArray]:
         """The columns: those at `fractions` as floats if all their cells are, others as text."""
         text, separator = pa.py_buffer(self._data)[self._start :], self._separator
+        if self._width == 1:  # An empty line is a row here, unless only such lines follow it.
+            text = text[: max(0, len(self._data.rstrip(b"\r\n")) - self._start)]
         if separator != " " and (not self._has_quotes or _is_well_quoted(text, separator)):
             for floats in [fractions, []] if fractions else [[]]:
                 with suppress(pa.ArrowInvalid):
@@ -46,30 +53,68 @@ class Body:
         return to_columns(self._checked_rows(), self._width)
 
     def _checked_rows(self) -> Iterable[Sequence[str]]:
-        """The rows of the right width. Others must be blank, comments, or remarks at the end."""
+        """The rows at full width. Other lines must be blank, comments, or remarks at the end."""
+        footer: list[tuple[int, list[str]]] = []
+        short: list[tuple[int, list[str]]] = []
+        count, has_empty_ends = 0, False
+        for line, row in self._numbered_rows():
+            is_blank = not any(map(str.strip, row))
+            if len(row) >= self._width and not any(map(str.strip, row[self._width :])):
+                has_empty_ends |= not is_blank and not row[self._width - 1]
+            elif is_blank:
+                continue
+            elif self._is_comment(row):
+                self.remarks.append(" ".join(row))
+                continue
+            elif self._is_remark(row) and len(footer) < _LONGEST_FOOTER:
+                footer.append((line, row))
+                continue
+            elif len(row) < self._width and self._separator != " " and not footer:
+                self.short_rows.append(count)
+                short = short or [(line, row)]
+            else:
+                raise self._ragged(*(footer or [(line, row)])[0])
+            if footer and not is_blank:
+                raise self._ragged(*footer[0])
+            count += 1
+            yield row[: self._width] + [""] * (self._width - len(row))
+        # Some programs write no separators for a row's empty last cells. That is so only if it
+        # happens more than once, and no other row has them; or else a cell is lost somewhere.
+        is_habit = len(self.short_rows) > 1 and not has_empty_ends
+        if short and not (is_habit and self._options.allows("short_rows")):
+            raise self._ragged(*short[0])
+        for _, row in footer:
+            if self._options.allows("remark_rows") or len(row) > self._width:
+                self.remarks.append(" ".join(row))
+            else:
+                yield row + [""] * (self._width - len(row))
+
+    def _numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row, after the number of the file's line on which it starts."""
         reader = read_rows(lines_of(self._data[self._start :]), self._separator, strict=True)
         line = above = len(self._data[: self._start].splitlines())
-        footer: list[tuple[int, list[str]]] = []
         try:
             for row in reader:
-                extra = row[self._width :]
-                if len(row) >= self._width and not any(map(str.strip, extra)):
-                    if footer and any(row):
-                        raise self._ragged(*footer[0])
-                    yield row[: self._width]
-                elif row and row[0].startswith("#") and kind_of(row[-1]) != "number":
-                    self.remarks.append(" ".join(row))
-                elif any(map(str.strip, row)):
-                    footer.append((line + 1, row))
-                    if len(footer) > _LONGEST_FOOTER or not _is_remark(row, self._width):
-                        raise self._ragged(*footer[0])
+                yield line + 1, row
                 line = above + reader.line_num  # type: ignore[attr-defined]
         except csv.Error:
             raise InputError(
                 f"Line {line + 1} has a quote that is not closed where its cell ends. "
                 'Close it, and write a quote inside a cell as "".'
             ) from None
-        self.remarks += [" ".join(row) for _, row in footer]
+
+    def _is_comment(self, row: list[str]) -> bool:
+        return row[0].startswith("#") and kind_of(row[-1]) != "number"
+
+    def _is_remark(self, row: list[str]) -> bool:
+        """Whether a line of another width is a total or a note, and no row that was cut short."""
+        if kind_of(row[0]) != "word":
+            return False
+        if self._separator == " " and not any(kind_of(cell) == "number" for cell in row):
+            return True
+        is_prose = " " in row[0].strip() or not row[0][:1].isalnum() or row[0].endswith(":")
+        is_short = len(row) == 1 or 2 * len(row) <= self._width
+        return (is_prose and is_short) or (not self.short_rows and bool(statistic_named(row[0])))
 
     def _ragged(self, line: int, row: list[str]) -> InputError:
         return InputError(
@@ -77,14 +122,6 @@ class Body:
             f"{quote(self._separator.join(row))}. Give each row a cell for each column and quote "
             "cells that hold the separator, or set the option 'separator' or 'header'."
         )
-
-
-def _is_remark(row: list[str], width: int) -> bool:
-    """Whether a last line is a total or a note, and not a row that was cut short."""
-    if TOTAL.fullmatch(normalise_label(row[0])):
-        return True
-    is_prose = " " in row[0].strip() or not row[0][:1].isalnum() or row[0].endswith(":")
-    return kind_of(row[0]) == "word" and is_prose and (len(row) == 1 or 2 * len(row) <= width)
 
 
 def _is_well_quoted(text: pa.Buffer, separator: str) -> bool:
@@ -119,7 +156,9 @@ def _read(
             block_size=max(_BLOCK, 4000 * width),
             use_threads=text.size > _BLOCK,
         ),
-        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quotes),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=quotes, ignore_empty_lines=width > 1
+        ),
         pyarrow.csv.ConvertOptions(
             check_utf8=False,
             column_types=dict.fromkeys(map(str, fractions), pa.float64()),

@@ -75,6 +75,9 @@ def _grid(table: pa.Table, declared: pa.Schema) -> Grid:
         table = table.flatten()
     grid = Grid(table.column_names, [simplify(array) for array in table.columns])
     grid.declared = {p: "category" for p, name in enumerate(grid.names) if name in categories}
+    grid.native = [
+        a.cast(a.type.value_type) if pa.types.is_dictionary(a.type) else a for a in table.columns
+    ]
     mark_quoted(grid, range(len(grid.names)))
     return grid
 

@@ -3,19 +3,20 @@
 import re
 
 from fewdim.errors import InputError
-from fewdim.findings import finding
 from fewdim.schema import numbers
 from fewdim.schema.cell import kind_of, listed
+from fewdim.schema.names import names_an_identifier
 from fewdim.tables.formats.base import FileFormat
 from fewdim.tables.formats.body import Body
 from fewdim.tables.formats.dialect import NO_SEPARATOR, Head, read_head
 from fewdim.tables.grid import Grid, ReadRequest
-from fewdim.tables.layout.header import find_header
+from fewdim.tables.guesses import guessed
+from fewdim.tables.layout.header import Header, find_header, without_names
 from fewdim.tables.layout.trimming import trim
-from fewdim.tables.options import ReadOptions
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?:\r\n?|\n)')
 _COMMA_NUMBER = re.compile(r",\d")
+_ROWS_JUDGED = 20
 
 
 def parse(data: bytes, request: ReadRequest) -> Grid:
@@ -28,75 +29,102 @@ def parse(data: bytes, request: ReadRequest) -> Grid:
     if not any(any(map(str.strip, row)) for row in head.rows):
         raise InputError("The file is empty.")
     header = find_header(head.rows, head.width, request)
+    if head.separator == " ":
+        header = _with_spaces_in_names(header, head, data)
     rows = [row for row in head.rows[header.first_data :] if len(row) == head.width]
-    names = [""] * head.width if header.row is None else _names(head, header.row, rows)
-    body = Body(data, head.offsets[header.first_data], head.separator, len(names))
+    if header.row is not None:
+        header.names = _matched_names(header.names, head.width, rows)
+    body = Body(data, head.offsets[header.first_data], head.separator, len(header.names), options)
     body.check(request.limits)
-    decimal, fractions = _fraction_columns(rows[:20], head.separator, options)
-    read = {
-        "separator": None if head.separator == NO_SEPARATOR else head.separator,
-        "decimal": options.decimal or decimal,
-        "header": header.number,
-    }
-    grid = Grid(names, body.read(decimal or ".", fractions), read, header.findings)
-    if body.remarks:
-        grid.gaps.append(
-            finding(
-                "remark_rows",
-                f"Left out lines that are no rows: {listed(body.remarks)}.",
-                rows=[len(grid)],
-            )
+    decimal, measured = _measured_columns(rows[:_ROWS_JUDGED], header, head.separator, request)
+    grid = header.grid(
+        body.read(decimal or ".", measured),
+        separator=None if head.separator == NO_SEPARATOR else head.separator,
+        decimal=options.decimal or decimal,
+    )
+    grid.writes_na = _writes_na(rows)
+    if body.short_rows:
+        message = (
+            f"Rows that end early, and whose last cells are missing: {len(body.short_rows):,}."
         )
+        grid.findings.append(guessed("short_rows", message, rows=body.short_rows))
+    if body.remarks:
+        message = f"Left out lines that are no rows: {listed(body.remarks)}."
+        grid.left_out.append(guessed("remark_rows", message, rows=[len(grid)]))
     return trim(grid, request)
 
 
-def _names(head: Head, place: int, rows: list[list[str]]) -> list[str]:
+def _with_spaces_in_names(header: Header, head: Head, data: bytes) -> Header:
+    """Where spaces part the cells, a line of too many words has wider gaps, or is a title."""
+    if header.row is None or len(header.names) - (header.names[0] == "#") <= head.width:
+        return header
+    line = data[head.offsets[header.row] : head.offsets[header.row + 1]].decode(errors="ignore")
+    header.names = re.split(r"\s{2,}|\t", line.strip())
+    if len(header.names) == head.width:
+        return header
+    return without_names(head.rows, header.first_data, head.width)
+
+
+def _matched_names(names: list[str], width: int, rows: list[list[str]]) -> list[str]:
     """The header's cells, one for each cell of a row if they can be matched for certain."""
-    names = list(head.rows[place])
-    if names[:1] == ["#"] and len(names) > head.width:  # NumPy writes "# a b c"
+    if names[:1] == ["#"] and len(names) > width:  # NumPy writes "# a b c"
         del names[0]
     if names:
         names[0] = names[0].removeprefix("# ") if len(names) > 1 else names[0]
-    while len(names) > head.width and not names[-1].strip():
+    while len(names) > width and not names[-1].strip():
         names.pop()
-    if len(names) < head.width and rows:
+    if len(names) < width and rows:
         if not any(cell.strip() for row in rows for cell in row[len(names) :]):
-            return names + [""] * (head.width - len(names))
+            return names + [""] * (width - len(names))
         # R writes no name above its row names.
         first = [row[0] for row in rows]
         counted = first == [str(number + 1) for number in range(len(rows))]
         named = len(set(first)) == len(first) and all(kind_of(cell) == "word" for cell in first)
-        if len(names) + 1 == head.width and len(rows) > 2 and (counted or named):
+        if len(names) + 1 == width and len(rows) > 2 and (counted or named):
             return ["", *names]
     return names or [""]
 
 
-def _fraction_columns(
-    rows: list[list[str]], separator: str, options: ReadOptions
+def _writes_na(rows: list[list[str]]) -> bool:
+    columns = (set(column) for column in zip(*rows, strict=True) if "NA" in column)
+    return any(all(map(numbers.is_number, cells - {"NA"})) for cells in columns)
+
+
+def _measured_columns(
+    rows: list[list[str]], header: Header, separator: str, request: ReadRequest
 ) -> tuple[str | None, list[int]]:
-    """The decimal mark if the first rows leave no doubt, and the columns plainly written in it.
+    """The decimal mark if the first rows leave no doubt, and the columns of measurements in it.
 
     Arrow converts those as it parses, which saves a third of the time.
     """
-    columns = ["\n".join(column) + "\n" for column in zip(*rows, strict=True)]
+    columns = list(zip(*rows, strict=True))
+    texts = ["\n".join(column) + "\n" for column in columns]
     found = {}
     for mark in ".,":
         plain = re.compile(rf"(?:(?:-?\d++(?:[{mark}]\d++)?(?:[eE][+-]?\d++)?|NA|\?)? *\n)*+")
-        if places := [
-            p for p, text in enumerate(columns) if mark in text and plain.fullmatch(text)
-        ]:
+        if places := [p for p, text in enumerate(texts) if mark in text and plain.fullmatch(text)]:
             found[mark] = places
-    if len(found) != 1 or options.types:
+    if len(found) != 1:
         return None, []
     mark, places = found.popitem()
     telling = (
         mark in row[p] and not re.match(numbers.TWO_WAYS, row[p]) for p in places for row in rows
     )
-    is_usual = separator == "," and not any(map(_COMMA_NUMBER.search, columns))
-    certain = is_usual or any(telling)
-    # The first column stays text: it tells a row of NA from an empty one, and may say "Total".
-    usable = certain and options.decimal in (None, mark)
-    return (mark, [place for place in places if place]) if usable else (None, [])
+    is_usual = separator == "," and not any(map(_COMMA_NUMBER.search, texts))
+    if not (is_usual or any(telling)) or request.options.decimal not in (None, mark):
+        return None, []
+    if request.as_written or request.options.types:
+        return mark, []
+    # Labels and ids stay text, so that 1.1 and 1.10 stay apart. So does the first column: it
+    # tells a row of NA from an empty one, and may say "Total".
+    return mark, [
+        place
+        for place in places
+        if 0 < place < len(header.names)
+        and place not in header.declared
+        and 4 * len(set(columns[place])) > 3 * len(rows)
+        and not names_an_identifier(header.names[place])
+    ]
 
 
 # Any text may be delimited, so it has no signature.

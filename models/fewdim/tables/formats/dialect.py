@@ -62,6 +62,9 @@ def read_head(data: bytes, separator: str | None, header: int | None) -> Head:
     text = "".join(filled)
     heads = [_split(lines, separator) for separator in _SEPARATORS if separator in text]
     heads = [head for head in heads if head.width > 1 and _is_plausible(head, filled)]
+    if len(heads) > 1 and heads[0].separator == "\t" and heads[-1].separator == " ":
+        # Runs of blanks include tabs, so they split the same rows, and some prose as well.
+        heads = heads[:-1] if heads[0].width == heads[-1].width and heads[0].share > 0.5 else heads
     return max(heads, key=lambda head: head.share, default=None) or _split(lines, NO_SEPARATOR)
 
 

@@ -14,10 +14,12 @@ from typing import Any
 import chardet
 
 from fewdim.errors import InputError
+from fewdim.tables.formats.unreadable import unknown_binary
 from fewdim.tables.options import Limits
 
 UNPACKED = "The file, once unpacked,"
 CHUNK = 2**22
+_SAMPLE_BYTES = 2**16
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "cp932", "gb18030"]
 
 
@@ -33,10 +35,10 @@ def damage_named(format: str) -> Iterator[None]:
 
 
 def _open_zip(file: io.BytesIO) -> Any:
-    """The one file in an archive, or None for a workbook, which is an archive too."""
+    """The one file in an archive, or None for a workbook or a document, which is an archive too."""
     archive = zipfile.ZipFile(file)
     names = [name for name in archive.namelist() if not re.search(r"/$|__MACOSX|\.DS_Store", name)]
-    if {"[Content_Types].xml", "mimetype"}.intersection(names):
+    if {"[Content_Types].xml", "mimetype", "Index/Document.iwa"}.intersection(names):
         return None
     if len(names) != 1:
         raise InputError(f"The archive holds {len(names)} files. Send the table alone.")
@@ -67,14 +69,10 @@ def unpack(data: bytes, limits: Limits) -> tuple[bytes, dict[str, Any]]:
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text as UTF-8 with no byte-order mark, and the encoding that it had."""
     encoding = (
-        encoding
-        or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) or 1)["encoding"]
+        encoding or chardet.detect(_telling_lines(data), include_encodings=_ENCODINGS)["encoding"]
     )
     if encoding is None:
-        raise InputError(
-            "The file is neither text nor a known table format. "
-            "If it is text with control characters in it, set the option 'encoding'."
-        )
+        raise unknown_binary(data)
     encoding = codecs.lookup(encoding).name
     try:
         text = data if encoding == "ascii" and data.isascii() else data.decode(encoding).encode()
@@ -83,3 +81,10 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
             f"The file is not {encoding}; set the option 'encoding'. {error}"
         ) from None
     return text.removeprefix(codecs.BOM_UTF8), encoding
+
+
+def _telling_lines(data: bytes) -> bytes:
+    """The lines that are not ASCII. Among many others, a few accents are too little to go by."""
+    if data.isascii():
+        return data[:_SAMPLE_BYTES]
+    return b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from fewdim.errors import InputError, LimitError
-from fewdim.findings import Finding
 from fewdim.schema.arrow import from_values
 from fewdim.schema.cell import quote, to_text
 from fewdim.schema.names import flatten
@@ -17,7 +16,7 @@ from fewdim.tables.formats.base import FileFormat
 from fewdim.tables.formats.columnar import mark_quoted
 from fewdim.tables.formats.packing import CHUNK
 from fewdim.tables.grid import Grid, ReadRequest
-from fewdim.tables.layout.header import find_header
+from fewdim.tables.layout.header import Header, find_header
 from fewdim.tables.options import Limits
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -111,13 +110,12 @@ def _from_lists(rows: list[Any], names: Any, request: ReadRequest) -> Grid:
     for number, row in enumerate(rows):
         if not isinstance(row, list) or len(row) != width:
             raise InputError(f"Row {number} must be a list of {width} values: {quote(row)}.")
-    findings: list[Finding] = []
+    header = Header(None, 0, list(map(to_text, names or ())))
     if names is None:
         header = find_header([list(map(to_text, row)) for row in rows[:100]], width, request)
-        names = [""] * width if header.row is None else rows[header.row]
-        rows, findings = rows[header.first_data :], header.findings
-    grid = _grid(list(map(to_text, names)), ([row[p] for row in rows] for p in range(width)))
-    grid.findings = findings
+    rows = rows[header.first_data :]
+    grid = _grid(header.names, ([row[place] for row in rows] for place in range(width)))
+    grid.findings, grid.left_out = header.findings, header.left_out
     return grid
 
 

@@ -16,16 +16,19 @@ from fewdim.errors import InputError, LimitError
 from fewdim.findings import Finding, finding
 from fewdim.schema.arrow import from_values
 from fewdim.schema.cell import listed, to_text
+from fewdim.schema.names import unique_names
 from fewdim.tables.formats.base import FileFormat
 from fewdim.tables.formats.packing import CHUNK, damage_named
 from fewdim.tables.grid import Grid, ReadRequest
-from fewdim.tables.layout.header import find_header
+from fewdim.tables.guesses import guessed
+from fewdim.tables.layout.header import Header, find_header
 from fewdim.tables.layout.trimming import trim
-from fewdim.tables.options import Limits
+from fewdim.tables.options import Limits, ReadOptions
 
 _HEAD_ROWS = 200
 # A cell that has only a style closes at once, with "/>".
 _FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]{1,7})(\d{1,10})[^<>/]{0,150}>""")
+_FORMULA = re.compile(rb'<c r="(\w+)"([^<>]*)><f(?:[^<>]*/>|[^<>]*>[^<]*</f>)(?:<v>([^<]*))?')
 # What a cell takes in memory, at the least, even if it is empty.
 _CELL_BYTES = 16
 
@@ -37,15 +40,62 @@ def parse(data: bytes, request: ReadRequest) -> Grid:
             sheet, findings = _choose_sheet(book, request.options.sheet)
             request.limits.check_shape(max(0, sheet.height - _HEAD_ROWS), sheet.width)
             rows: list[list[Any]] = sheet.to_python(empty_as_none=True)
+            findings += _uncalculated_formulas(data, book.sheet_names.index(sheet.name))
+    first_row, first_column = sheet.start or (0, 0)
     # Rows count from the top of the sheet, as the user sees them.
-    rows[:0] = [[None] * sheet.width] * (sheet.start or (0, 0))[0]
-    top = rows[: _HEAD_ROWS + (request.options.header or (sheet.start or (0, 0))[0])]
+    rows[:0] = [[None] * sheet.width for _ in range(first_row)]
+    top = rows[: _HEAD_ROWS + (request.options.header or first_row)]
     header = find_header([list(map(to_text, row)) for row in top], sheet.width, request)
-    names = [""] * sheet.width if header.row is None else list(map(to_text, rows[header.row]))
+    findings += _fill_merged_cells(rows, sheet, first_column, header, request.options)
     body = rows[header.first_data :]
     arrays = [from_values([_exact(row[place]) for row in body]) for place in range(sheet.width)]
-    read = {"sheet": sheet.name, "header": header.number}
-    return trim(Grid(names, arrays, read, findings + header.findings), request)
+    grid = header.grid(arrays, sheet=sheet.name)
+    grid.findings[:0] = findings
+    return trim(grid, request)
+
+
+def _fill_merged_cells(
+    rows: list[list[Any]], sheet: CalamineSheet, offset: int, header: Header, options: ReadOptions
+) -> list[Finding]:
+    """A merged cell is stored in its first row alone, and holds for each row that it spans."""
+    names, filled = unique_names(header.names)[0], set()
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if not (top < len(rows) and 0 <= left - offset < sheet.width):
+            continue
+        value = rows[top][left - offset]
+        if top < header.first_data or value is None:
+            continue
+        # Text across several columns is a remark, and no value of each.
+        last = left if isinstance(value, str) else right
+        for place in range(left - offset, min(last - offset + 1, sheet.width)):
+            if (top, left) != (bottom, last) and options.allows("merged_cells", names[place]):
+                filled.add(place)
+                for row in rows[top : bottom + 1]:
+                    row[place] = value
+    columns = [names[place] for place in sorted(filled)]
+    message = f"In {listed(columns)}, a merged cell counts for each cell that it spans."
+    return [guessed("merged_cells", message, columns=columns)] if columns else []
+
+
+def _uncalculated_formulas(data: bytes, sheet: int) -> list[Finding]:
+    """Libraries that write workbooks store a formula with no result, or each with the result 0."""
+    if not data.startswith(b"PK"):
+        return []
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        part = f"xl/worksheets/sheet{sheet + 1}.xml"
+        xml = archive.read(part) if part in archive.namelist() else b""
+    formulas = _FORMULA.findall(xml) if b"<f" in xml else []
+    are_zeros = len(formulas) > 2 and all(result == b"0" for _, _, result in formulas)
+    cells = [
+        cell.decode()
+        for cell, about, result in formulas
+        if are_zeros or not (result or b't="str"' in about)
+    ]
+    message = (
+        f"The formulas in {listed(cells)} have no stored result, and are read as "
+        f"{'0' if are_zeros else 'missing'}. Open the workbook in a spreadsheet and save it again."
+    )
+    return [finding("formulas_without_result", message)] if cells else []
 
 
 def _exact(cell: Any) -> Any:
@@ -81,7 +131,7 @@ def _choose_sheet(
 
 
 def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
+    return book.get_sheet_by_name(name, load_merged_cells=True)
 
 
 def _check_size(data: bytes, limits: Limits) -> None:

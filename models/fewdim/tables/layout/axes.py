@@ -24,6 +24,20 @@ def is_axis(row: Numbers, below: list[Numbers], worded: bool) -> bool:
     return _is_regular(row) and not is_like_the_rest
 
 
+def is_lone_axis(row: Numbers) -> bool:
+    """Whether the only row of a file is an axis, with no rows below to compare it with."""
+    return len(row) > 4 and _is_even(row) and (min(row.values()) >= 100 or len(row) > 9)
+
+
+def is_second_axis(row: Numbers, header: Numbers, below: list[Numbers]) -> bool:
+    """Whether a row below the header is an axis too, as wavenumbers below wavelengths are."""
+    values = list(row.values())
+    if len(values) < (4 if header else 8) or len(below) < 3 or len(set(values)) < len(values):
+        return False
+    far = [_is_far(row[p], [other[p] for other in below if p in other]) for p in row]
+    return sorted(values) in (values, values[::-1]) and sum(far) >= 0.9 * len(far)
+
+
 def _is_regular(row: Numbers) -> bool:
     """Whether the steps are more regular than measurements are by chance."""
     values = list(row.values())

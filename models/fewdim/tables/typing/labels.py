@@ -1,82 +1,127 @@
 """Type a column of labels: a boolean, a category, or text in which little repeats."""
 
 import re
-import unicodedata
 from collections import Counter
-from dataclasses import replace
-
-import pyarrow as pa
+from math import isinf
 
 from fewdim.errors import InputError, LimitError
-from fewdim.findings import Finding, finding
-from fewdim.schema.cell import BLANKS, BOOLEANS, listed, normalise_label, to_text
-from fewdim.schema.columns import Column, Label
+from fewdim.schema.cell import BLANKS, BOOLEANS, listed, normalise_label, to_text, trim_label
+from fewdim.schema.columns import Label
+from fewdim.tables.typing.draft import Draft
 
 MAX_CATEGORIES = 100_000
+# A spelling that has at most this share of its label's rows is a slip of the hand.
+_STRAY_SHARE = 0.1
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _CODE = re.compile(r"[A-Z]{2,5}")
+_ANSWERS = {*BOOLEANS, "yes", "no", "ok", "pass", "fail"}
+
+# How often each spelling occurs, under the label without its case.
+Spellings = dict[str, Counter[Label]]
 
 
-def type_labels(
-    column: Column, array: pa.ChunkedArray, findings: list[Finding], forced: bool, quoted: bool
-) -> Column:
-    """`column` with its categories, or as text unless its type is `forced`."""
-    counts = array.drop_null().value_counts()
-    if len(counts) > MAX_CATEGORIES:
-        if forced:
-            raise LimitError(
-                f"Column {column.name!r} has more than the limit of {MAX_CATEGORIES:,} categories."
-            )
-        return replace(column, type="text")
-    spellings = _spellings(counts, BLANKS.union(column.markers))
-    rows = sum(found.total() for found in spellings.values())
-    if not forced and (len(spellings) > max(20, rows / 2) or len(spellings) == rows >= 10):
-        return replace(column, type="text")
-    if _na_is_missing(spellings):
-        del spellings["na"]
-        column = replace(column, markers=(*column.markers, "na"))
-        findings.append(
-            finding(
-                "na_as_missing",
-                f"In {column.name!r}, NA is read as missing.",
-                columns=[column.name],
-            )
-        )
-    labels = [spellings[key].most_common(1)[0][0] for key in sorted(spellings)]
+def type_labels(draft: Draft, writes_na: bool = False) -> None:
+    """Give `draft` its categories, or make it text unless its type was declared."""
+    spellings = _spellings(draft)
+    if spellings is None or (not draft.is_declared and _hardly_repeat(spellings)):
+        return draft.set(type="text")
+    if "na" in spellings:
+        _settle_na(draft, spellings, writes_na)
     if spellings and spellings.keys() <= BOOLEANS.keys():
-        both: dict[str, Label] = {key: key if quoted else value for key, value in BOOLEANS.items()}
-        both |= {normalise_label(label): label for label in labels if quoted}
-        return replace(column, type="boolean", categories=tuple(both.values()))
-    if column.type == "boolean" and len(labels) > 2:
-        raise InputError(f"Column {column.name!r} is no boolean: it holds {listed(labels)}.")
-    if merged := [label for label in labels if len(spellings[normalise_label(label)]) > 1]:
-        message = f"In {column.name!r}, other spellings of {listed(merged)} count as the same."
-        findings.append(finding("labels_merged", message, columns=[column.name]))
+        return _type_booleans(draft, spellings)
+    labels = _distinct_labels(draft, spellings)
+    if draft.column.type == "boolean" and len(labels) > 2:
+        raise InputError(f"Column {draft.name!r} is no boolean: it holds {listed(labels)}.")
     if alike := [key for key in spellings if key[-1] in ".,;" and key[:-1] in spellings]:
-        message = f"In {column.name!r}, {listed(alike)} may be a typo; it counts as a category."
-        findings.append(finding("possible_typo", message, columns=[column.name]))
-    if not quoted and all(_WHOLE.fullmatch(to_text(label)) for label in labels):
+        draft.report("possible_typo", f"{listed(alike)} may be a typo; it counts as a category.")
+    if not draft.is_quoted and all(_WHOLE.fullmatch(to_text(label)) for label in labels):
         labels = [int(label) for label in labels]
     if not any(isinstance(label, str) for label in labels):
         labels.sort()
-    return replace(column, categories=tuple(labels))
+    return draft.set(categories=tuple(labels))
 
 
-def _spellings(counts: pa.StructArray, missing: frozenset[str]) -> dict[str, Counter[Label]]:
-    """How often each spelling of each label occurs."""
-    spellings: dict[str, Counter[Label]] = {}
+def _spellings(draft: Draft) -> Spellings | None:
+    """None if there are too many for a category."""
+    counts = draft.array.drop_null().value_counts()
+    if len(counts) > MAX_CATEGORIES:
+        if not draft.is_declared:
+            return None
+        raise LimitError(
+            f"Column {draft.name!r} has more than the limit of {MAX_CATEGORIES:,} categories."
+        )
+    spellings: Spellings = {}
+    missing = BLANKS.union(draft.column.markers)
     for value, count in zip(*(field.to_pylist() for field in counts.flatten()), strict=True):
         if (key := normalise_label(value)) not in missing:
-            if not isinstance(value, int | float) or value in (float("inf"), float("-inf")):
-                value = unicodedata.normalize("NFC", to_text(value)).strip()
-            spellings.setdefault(key, Counter())[value] += count
+            is_number = isinstance(value, int | float) and not isinf(value)
+            spellings.setdefault(key, Counter())[value if is_number else trim_label(value)] += count
     return spellings
 
 
-def _na_is_missing(spellings: dict[str, Counter[Label]]) -> bool:
-    """NA is how R writes a missing label, but among codes such as US and DE it is one of them."""
-    if set(spellings.get("na", ())) != {"NA"}:
-        return False
-    others = [key for key in spellings if key != "na"]
-    codes = [key for key in others if any(_CODE.fullmatch(str(text)) for text in spellings[key])]
-    return 2 * len(set(codes) - {*BOOLEANS, "yes"}) <= len(others) or set(others) == {"yes", "no"}
+def _hardly_repeat(spellings: Spellings) -> bool:
+    rows = sum(found.total() for found in spellings.values())
+    labels = sum(map(len, spellings.values()))
+    return labels > max(20, rows / 2) or labels == rows >= 10
+
+
+def _type_booleans(draft: Draft, spellings: Spellings) -> None:
+    """Strings stay strings where the file could have stored true booleans."""
+    labels = [
+        (spellings[word].most_common(1)[0][0] if word in spellings else word)
+        if draft.is_quoted
+        else value
+        for word, value in BOOLEANS.items()
+    ]
+    draft.set(type="boolean", categories=tuple(labels))
+
+
+def _settle_na(draft: Draft, spellings: Spellings, writes_na: bool) -> None:
+    """NA is how R writes a missing label, but it is also North America, Namibia and sodium."""
+    if set(spellings["na"]) != {"NA"} or not draft.allows("na_as_missing"):
+        return
+    others = {key: found for key, found in spellings.items() if key != "na"}
+    names = [str(label) for key, found in others.items() if key not in _ANSWERS for label in found]
+    if any(map(_CODE.fullmatch, names)):
+        return
+    usual_count = sum(found.total() for found in others.values()) / max(1, len(others))
+    if names and not writes_na and spellings["na"].total() >= max(3, usual_count / 2):
+        message = (
+            f"NA is as common as a label and counts as one. If not, set missing={draft.name}:NA."
+        )
+        draft.report("na_as_label", message)
+        return
+    del spellings["na"]
+    draft.set(markers=(*draft.column.markers, "na"))
+    draft.report_guess("na_as_missing", "NA is read as missing.")
+
+
+def _distinct_labels(draft: Draft, spellings: Spellings) -> list[Label]:
+    """Each spelling, or each label in its commonest one if case means nothing in the column."""
+    varied = [found for found in spellings.values() if len(found) > 1]
+    shown = listed(label for found in varied for label in found)
+    if varied and draft.allows("labels_merged"):
+        if _case_is_accidental(spellings, varied):
+            draft.report_guess("labels_merged", f"case is ignored, as in {shown}.")
+            return [spellings[key].most_common(1)[0][0] for key in sorted(spellings)]
+        draft.report("labels_alike", f"labels that differ only in case stay apart: {shown}.")
+    return [label for key in sorted(spellings) for label in sorted(spellings[key], key=str)]
+
+
+def _case_is_accidental(spellings: Spellings, varied: list[Counter[Label]]) -> bool:
+    """Whether other spellings are rare slips, or several people typed the same words.
+
+    Neither holds for the genotypes AA, Aa and aa, nor for Co beside CO.
+    """
+    words = [str(label) for found in varied for label in found]
+    are_words = max(map(len, words)) > 2 and all(
+        word in (word.lower(), word.upper(), word.title(), word.capitalize()) for word in words
+    )
+    if all(map(_has_only_strays, varied)):
+        return are_words or len(spellings) > 1
+    return are_words and len(varied) > max(1, len(spellings) / 2)
+
+
+def _has_only_strays(found: Counter[Label]) -> bool:
+    (_, usual), (_, second) = found.most_common(2)
+    return second < usual and second <= max(1, _STRAY_SHARE * found.total())

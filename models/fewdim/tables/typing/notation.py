@@ -10,7 +10,7 @@ from typing import TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewdim.schema import dates, numbers
+from fewdim.schema import dates, measurements, numbers
 from fewdim.schema.arrow import is_text, matches, sample
 from fewdim.schema.cell import Kind, kind_of
 from fewdim.schema.columns import Column
@@ -25,6 +25,8 @@ _WITNESSES = 40
 class Notation:
     def __init__(self, grid: Grid, options: ReadOptions) -> None:
         self._grid, self._options = grid, options
+        # The decimal mark by which the format has already converted some columns.
+        self.parsed_mark: str | None = grid.read.get("decimal")
 
     def settle(self, column: Column, texts: pa.ChunkedArray) -> Column:
         """`column` with the notation of `texts`, where the file shows one."""
@@ -72,8 +74,9 @@ class Notation:
 
     @cached_property
     def _marks(self) -> set[str]:
-        parsed = self._grid.read.get("decimal")
-        return {parsed} if parsed else set().union(*map(_marks, self._columns_of("number")))
+        if self.parsed_mark:
+            return {self.parsed_mark}
+        return set().union(*map(_marks, self._columns_of("number")))
 
     @cached_property
     def _day_orders(self) -> set[bool]:
@@ -95,7 +98,8 @@ def _marks(texts: pa.ChunkedArray) -> set[str]:
     """The decimal marks of the cells that only one mark can read."""
     marked = matches(texts, r"[.,]")
     telling = marked.filter(pc.invert(pc.match_substring_regex(marked, numbers.TWO_WAYS)))
-    found = map(numbers.readings, sample(telling, _WITNESSES))
+    cells = [(text, measurements.split(text)) for text in sample(telling, _WITNESSES)]
+    found = (numbers.readings(parts.number if parts else text) for text, parts in cells)
     return {mark for ways in found if len(ways) == 1 for mark in ways}
 
 

@@ -1,124 +1,167 @@
 """Find numbers that stand for "missing", such as -200 or 9999.
 
-A real extreme must stay, so a sentinel has to look like one, lie far from all other values in
-several columns, and be an ordinary value in few. Zero never is one.
+A sentinel is the lowest or highest value of its column, lies apart from the other values, and
+recurs. A value that another column explains, such as the price of the top tier, is never one.
 """
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
+import pyarrow.compute as pc
 
+from fewdim.arrays import Flags, Floats
 from fewdim.findings import Finding, finding
 from fewdim.schema.arrow import is_numeric, read_array
 from fewdim.schema.cell import listed
-from fewdim.schema.columns import Column
+from fewdim.tables.guesses import guessed
+from fewdim.tables.typing.draft import Draft
 
-_CUSTOMARY = re.compile(r"-9|-?(99+(\.9+)?|999\.25|7777*7|8888*8|3276[78]|65535|.*e\+3[0-8])")
+_CUSTOMARY = re.compile(
+    r"-[19]|-9\.9+|-?(99+(\.9+)?|\d999|999\.25|7777*7|8888*8|3276[78]|65535|.*e\+3[0-8])"
+)
+# Beside two or three levels, any value is far.
 _FEWEST_OTHERS = 4
+# How many columns are asked for an explanation, and how unlikely it must be by chance.
+_MOST_EXPLAINERS = 100
+_CHANCE = 0.05
 
 
-@dataclass
-class _Sighting:
-    """A value as the lowest or highest of a column."""
+@dataclass(eq=False)
+class _Extreme:
+    """A value as the lowest or highest of a column, beside the column's other values."""
 
-    place: int
-    count: int
-    # Its distance from the other values, in lengths of their range.
-    distance: float
-    has_other_sign: bool
+    value: float
+    draft: Draft
+
+    def __post_init__(self) -> None:
+        values = _values(self.draft)
+        self.rows: Flags = values == self.value
+        self.count = int(np.count_nonzero(self.rows))
+        others = values[np.isfinite(values) & ~self.rows]
+        self._levels = np.unique(others[:: len(others) // 1000 + 1])
+        self._low, self._high = others.min(initial=np.inf), others.max(initial=-np.inf)
+        self.is_only_negative = bool(self.value < 0 <= self._low)
+
+    @cached_property
+    def distance(self) -> float:
+        """From the other values, in lengths of their range."""
+        if len(self._levels) < _FEWEST_OTHERS:
+            return 0
+        gap = max(self._low - self.value, self.value - self._high)
+        return float(gap / (self._high - self._low))
 
     @property
-    def apart(self) -> bool:
-        return self.distance > 1 or self.has_other_sign
+    def is_apart(self) -> bool:
+        """A marker need not be far if it is the one negative value, unless it is the next step."""
+        if self.distance > 1:
+            return True
+        if not (self.distance and self.is_only_negative and _looks_like_marker(self.value)):
+            return False
+        return bool(self._low - self.value > 3 * np.diff(self._levels).min())
 
 
-def mark_sentinels(
-    columns: list[Column], arrays: list[pa.ChunkedArray], findings: list[Finding]
-) -> list[Column]:
-    """The columns with their sentinels. One may hide another, as -9999 hides -999."""
-    marked = _mark_extremes(columns, arrays, findings)
-    return marked if marked == columns else _mark_extremes(marked, arrays, findings)
+def mark_sentinels(drafts: list[Draft]) -> list[Finding]:
+    """Give the columns their sentinels. It looks twice, as -9999 may hide -999."""
+    findings: dict[str, Finding] = {}
+    pending = [draft for draft in drafts if draft.column.type == "number"]
+    for _ in range(2):
+        by_value = defaultdict(list)
+        for draft in pending:
+            for value in _suspects(draft):
+                by_value[value].append(draft)
+        for value, holders in by_value.items():
+            if found := _judge(value, [_Extreme(value, draft) for draft in holders], drafts):
+                findings[found["message"]] = found
+        pending = [draft for draft in pending if draft.column.sentinels]
+    return list(findings.values())
 
 
-def _mark_extremes(
-    columns: list[Column], arrays: list[pa.ChunkedArray], findings: list[Finding]
-) -> list[Column]:
-    columns = list(columns)
-    extremes = defaultdict(list)
-    for place, values in enumerate(map(_suspects, columns, arrays)):
-        for value in values:
-            extremes[value].append(place)
-    for value, places in extremes.items():
-        if len(places) == 1 and not _is_customary(value):
+def _judge(value: float, extremes: list[_Extreme], drafts: list[Draft]) -> Finding | None:
+    """Mark `value` as missing where the evidence bears that out, and say what was decided."""
+    apart = [extreme for extreme in extremes if extreme.is_apart]
+    if not any(extreme.draft.allows("sentinel") for extreme in apart):
+        return None
+    # A quality flag explains -999 too, and that does not make it a reading.
+    is_marker = value < 0 and _looks_like_marker(value)
+    holders = {extreme.draft for extreme in extremes}
+    others = [draft for draft in drafts if draft not in holders]
+    is_missing = _is_sentinel(value, apart, len(extremes)) and (
+        is_marker or not _is_explained(_rows_of(apart), others)
+    )
+    if is_missing and value < -1:  # It is missing also where too little else is left to judge by.
+        apart = [e for e in extremes if e.is_apart or e.is_only_negative]
+    apart = [extreme for extreme in apart if extreme.draft.allows("sentinel")]
+    names, rows = [extreme.draft.name for extreme in apart], np.flatnonzero(_rows_of(apart))
+    message = f"{value:g} lies apart from the other values of {listed(names)}"
+    if is_missing:
+        for extreme in apart:
+            extreme.draft.set(sentinels=(*extreme.draft.column.sentinels, value))
+        return guessed("sentinel", f"{message}, and is read as missing.", rows=rows, columns=names)
+    if is_marker or (_is_customary(value) and any(extreme.count > 1 for extreme in apart)):
+        message += f", and is kept. If it means missing, set missing={names[0]}:{value:g}."
+        return finding("possible_sentinel", message, rows=rows, columns=names)
+    return None
+
+
+def _rows_of(extremes: list[_Extreme]) -> Flags:
+    return np.asarray(np.logical_or.reduce([extreme.rows for extreme in extremes]))
+
+
+def _is_sentinel(value: float, apart: list[_Extreme], columns: int) -> bool:
+    """`columns` have `value` as an extreme. In most of them it may be an ordinary value."""
+    if value > 0:
+        return sum(extreme.count > 1 for extreme in apart) >= max(2, columns / 2)
+    if _is_customary(value) and value <= -999:
+        return True
+    if sum(extreme.count for extreme in apart if extreme.is_only_negative) > 1:
+        return True
+    return _looks_like_marker(value) and len(apart) >= max(2, columns / 2)
+
+
+def _is_explained(rows: Flags, drafts: list[Draft]) -> bool:
+    """Whether one of the columns singles out `rows`, more sharply than chance would."""
+    usable = [draft for draft in drafts if draft.column.coded or draft.column.type == "number"]
+    usable = usable[:_MOST_EXPLAINERS]
+    count, picks = int(np.count_nonzero(rows)), np.arange(np.count_nonzero(rows))
+    for draft in usable:
+        values = _values(draft)
+        own = values[rows]
+        if np.isnan(own).any():
             continue
-        seen = [_sight(value, place, arrays[place], columns[place]) for place in places]
-        apart = [sighting.place for sighting in seen if sighting.apart]
-        names = [columns[place].name for place in apart]
-        if _is_sentinel(value, seen):
-            for place in apart:
-                columns[place] = replace(
-                    columns[place], sentinels=(*columns[place].sentinels, value)
-                )
-            findings.append(
-                finding(
-                    "sentinel",
-                    f"{value:g} lies far from all other values "
-                    f"and is read as missing in {listed(names)}. "
-                    "To keep it, set the option 'sentinels' to false.",
-                    columns=names,
-                )
-            )
-        elif _is_customary(value) and any(s.distance > 3 and s.count > 1 for s in seen):
-            findings.append(
-                finding(
-                    "possible_sentinel",
-                    f"{value:g} lies far from all other values in {listed(names)}. "
-                    "If it means missing, give it in the option 'missing'.",
-                    columns=names,
-                )
-            )
-    return columns
+        # The rows that are like ours: of the same few levels, or as high, or as low.
+        levels = np.unique(own)
+        alike = [np.isin(values, levels)] if 2 * len(levels) <= count else []
+        if not draft.column.coded:
+            alike += [values >= levels[0], values <= levels[-1]]
+        for size in map(np.count_nonzero, alike):
+            chance = np.prod((size - picks) / (len(rows) - picks)) * len(alike) * len(usable)
+            if size - count <= min(count, (len(rows) - count) / 4) and chance < _CHANCE:
+                return True
+    return False
 
 
-def _suspects(column: Column, array: pa.ChunkedArray) -> set[float]:
+def _suspects(draft: Draft) -> set[float]:
     """Those of a column's two extremes that someone might choose to mean missing."""
-    if column.type != "number":
-        return set()
-    chunks = array.chunks if is_numeric(array) else [read_array(array, column)]
-    parts = [np.asarray(chunk) for chunk in chunks if len(chunk)]
-    if column.sentinels:
-        parts = [np.where(np.isin(part, column.sentinels), np.nan, part) for part in parts]
-    ends = {float(end.reduce([end.reduce(part) for part in parts])) for end in (np.fmin, np.fmax)}
-    return {end for end in ends if _is_customary(end) or (abs(end) >= 99 and end % 1 == 0)}
+    if is_numeric(draft.array) and not draft.column.sentinels:
+        ends = [end for end in pc.min_max(draft.array).as_py().values() if end is not None]
+    else:
+        values = _values(draft)
+        ends = [np.fmin.reduce(values), np.fmax.reduce(values)]
+    return {end for end in map(float, ends) if _is_customary(end) or (end < 0 and end.is_integer())}
+
+
+def _values(draft: Draft) -> Floats:
+    values = read_array(draft.array, draft.column)
+    sentinels = draft.column.sentinels
+    return np.where(np.isin(values, sentinels), np.nan, values) if sentinels else values
 
 
 def _is_customary(value: float) -> bool:
     return bool(_CUSTOMARY.fullmatch(f"{value:.12g}"))
 
 
-def _sight(value: float, place: int, array: pa.ChunkedArray, column: Column) -> _Sighting:
-    values = read_array(array, column)
-    others = values[np.isfinite(values) & ~np.isin(values, [value, *column.sentinels])]
-    count = int(np.count_nonzero(values == value))
-    if not len(others):
-        return _Sighting(place, count, 0, value < 0)
-    low, high = float(others.min()), float(others.max())
-    # Beside two or three levels, any value is far.
-    varied = len(np.unique(others[:: len(others) // 1000 + 1])) >= _FEWEST_OTHERS
-    distance = max(low - value, value - high) / (high - low) if varied else 0
-    return _Sighting(place, count, distance, value < 0 <= low)
-
-
-def _is_sentinel(value: float, seen: list[_Sighting]) -> bool:
-    if 2 * sum(sighting.apart for sighting in seen) <= len(seen):
-        return False
-    far = [sighting for sighting in seen if sighting.distance > 1]
-    recurring = [sighting for sighting in far if sighting.count > 1]
-    if _is_customary(value):
-        return len(far if value < 0 else recurring) >= (1 if value <= -999 else 2)
-    if value < 0:
-        return sum(s.distance > 2 and (s.has_other_sign or s.count > 1) for s in far) >= 2
-    return sum(sighting.distance > 20 for sighting in recurring) >= 3
+def _looks_like_marker(value: float) -> bool:
+    return _is_customary(value) or value % 100 == 0

@@ -1,0 +1,79 @@
+"""Numbers as laboratories report them: 5.8 mg/L, <0.05, >4, 5.3 ± 0.2, BDL."""
+
+import re
+from typing import Literal, NamedTuple
+
+from fewdim.schema import numbers, units
+from fewdim.schema.columns import Column
+
+Limit = Literal["below", "above", "not detected"]
+
+_MEASUREMENT = re.compile(
+    r"(?:(?P<below><=?|=<|[≤\uff1c]|less than)|(?P<above>[>\uff1e]|(?:greater|more) than)"
+    r"|>=|=>|[≥~≈=]|ca\.?|approx\.?)?\s*"
+    r"(?P<number>[+\u2212-]?[.,]?\d(?:[\d.,'\u2019]|\s(?=\d{3}))*+(?:e[+-]?\d+)?(?:\s?%)?)"
+    r"(?:\s*(?:±|\+/?-)\s*[\d.,]+%?|\s+\([\d.,]+\))?"  # an uncertainty
+    r"\s*(?P<unit>(?:[^\W\d_]|[°‰])[^*†]{0,15}?)?\s*[*†]*",  # and a footnote's mark
+    re.IGNORECASE,
+)
+# Laboratories flag an estimate with J, and the limit of an analyte that was not found with U.
+_FLAGS: dict[str, Limit | None] = {" J": None, " U": "below", " UJ": "below"}
+_LIMIT_NAME = r"(?:l?lo[dqr]|[mi]?dl|[mp]?ql|m?rl|mdc|nwg|ng|bg|l[dq]|(?:detection )?limit)"
+_LIMIT_WORDS: dict[Limit, str] = {
+    "below": rf"(?:<|below|under) ?(?:{_LIMIT_NAME}|detection(?: .*)?)"
+    r"|bdl|blo?[dq]|bql|brl|lod|loq|not detect\w+|non-?detect\w*|undetect\w+|traces?",
+    "above": rf"(?:>|above) ?(?:{_LIMIT_NAME}|ul(?:oq)?)|tntc|alq|aql",
+    # Some write these for "no data" or "not determined".
+    "not detected": r"nd|n/d|nn",
+}
+_LIMITS = {
+    limit: re.compile(rf"(?:{words})(?: ?\(?<? ?[\d,]+\)?)?")
+    for limit, words in _LIMIT_WORDS.items()
+}
+
+
+class Measurement(NamedTuple):
+    number: str
+    # The side of `number` on which the true value lies, if the cell gives only a limit.
+    limit: Limit | None
+    unit: str
+
+
+def split(text: str, unit: str = "") -> Measurement | None:
+    """The parts of a cell that holds a number. `unit` is its column's, if that has one."""
+    text = text.strip()
+    match = _MEASUREMENT.fullmatch(text)
+    if not match or not numbers.is_number(match["number"]):
+        return None
+    limit: Limit | None = "below" if match["below"] else "above" if match["above"] else None
+    written = match["unit"] or ""
+    if written != unit and (flag := f" {written}") in _FLAGS and text.endswith(flag):
+        return Measurement(match["number"], limit or _FLAGS[flag], "")
+    return Measurement(match["number"], limit, written)
+
+
+def limit_word(text: str) -> Limit | None:
+    """What a cell such as BDL or >LOQ says, which names a limit and does not give it."""
+    word = text.strip().lower().replace(".", "")
+    return next((limit for limit, words in _LIMITS.items() if words.fullmatch(word)), None)
+
+
+def below(limit: float) -> float:
+    """The value that stands for "less than `limit`": half of it, as is usual in chemistry."""
+    return limit / 2 if limit > 0 else limit
+
+
+def read(text: str, column: Column) -> float | None:
+    """The value of a cell in `column`, or None if the cell is no measurement there."""
+    if (parts := split(text, column.unit)) is None:
+        word = limit_word(text)
+        if word == "below" or (word == "not detected" and column.not_detected):
+            return column.below_limit
+        return column.above_limit if word == "above" else None
+    value = numbers.parse_number(parts.number, column.decimal, column.thousands)
+    if parts.limit == "below":
+        value = below(value)
+    elif parts.limit == "above":
+        # Half a step of the last digit more: >4 must differ from 4, and >99.9 stay under 100.
+        value = float(f"{value + numbers.last_digit(value) / 2:.15g}")
+    return units.convert(value, parts.unit, column.unit) if parts.unit else value
