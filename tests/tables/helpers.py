@@ -1,6 +1,7 @@
 import io
 import json
 
+import numpy as np
 import openpyxl
 
 from fewdim.tables.options import ReadOptions
@@ -31,12 +32,24 @@ def lines(rows, separator=","):
     return "".join(separator.join(map(str, row)) + "\n" for row in rows)
 
 
-def workbook(**sheets):
+def column(*written, **options):
+    """The cells of a tab-separated column as read, and its table."""
+    table = read(lines([("x", "n"), *((cell, 1) for cell in written)], "\t"), **options)
+    return cells(table)["x"], table
+
+
+def readings(rows, columns=3, low=20, high=40, seed=0):
+    return np.random.default_rng(seed).uniform(low, high, (rows, columns)).round(2)
+
+
+def workbook(merged=(), **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
+        for span in merged:
+            sheet.merge_cells(span)
     book.save(file := io.BytesIO())
     return file.getvalue()

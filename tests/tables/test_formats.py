@@ -18,7 +18,7 @@ import pytest
 
 from fewdim.errors import InputError
 from fewdim.tables.reader import read_cells, read_frame
-from tests.tables.helpers import cells, found, lines, read, types, workbook
+from tests.tables.helpers import cells, found, lines, read, readings, types, workbook
 
 TABLE = {
     "day": [datetime(2024, 1, day) for day in (5, 6, 7, 8)],
@@ -169,3 +169,38 @@ def test_nested_and_uneven_records():
 def test_what_is_no_table_is_refused_by_name(content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+def document(part):
+    def write(file):
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("[Content_Types].xml", "")
+            archive.writestr(part, "")
+
+    return written(write)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n\x00\x01", "PDF"),
+        (gzip.compress(b"%PDF-1.7\n"), "PDF"),
+        (document("word/document.xml"), "Word"),
+        (b"\x09\x04\x06\x00\x00\x00\x10\x00", "Excel 4"),
+        (b"\x89PNG\r\n\x1a\n\x00\x00", "PNG"),
+        (b"SQLite format 3\x00\x10", "SQLite"),
+        (written(FRAME.to_pickle), "pickle"),
+        ("<html><table>".encode("utf-16"), "HTML"),
+        (b"\x01\x02\x00\x00" * 50, "binary"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(content, name):
+    with pytest.raises(InputError, match=name) as error:
+        read(content)
+    assert "encoding" not in str(error.value)
+
+
+@pytest.mark.parametrize("name", ["Größe", "Température", "m³/h", "Débit", "µg/l", "°C", "Año"])
+def test_accents_in_the_header_alone_are_enough(name):
+    text = lines([(name, "b"), *readings(300, 2).tolist()], ";")
+    assert read(text.encode("cp1252")).columns[0].name == name

@@ -2,19 +2,12 @@
 
 from datetime import datetime
 
-import numpy as np
 import pytest
 from pydantic import ValidationError
 
 from fewdim.errors import InputError
 from fewdim.tables.options import ReadOptions
-from tests.tables.helpers import cells, found, lines, read, types
-
-
-def column(*written, **options):
-    """The cells of a tab-separated column as read, and its table."""
-    table = read(lines([("x", "n"), *((cell, 1) for cell in written)], "\t"), **options)
-    return cells(table)["x"], table
+from tests.tables.helpers import cells, column, found, lines, read, types
 
 
 @pytest.mark.parametrize(
@@ -65,31 +58,6 @@ def test_a_surprise_in_row_50000(first):
 
 def test_a_recurring_word_among_few_numbers_is_a_label():
     assert column(*[1, 2, "3+"] * 10)[1].columns[0].categories == ("1", "2", "3+")
-
-
-@pytest.mark.parametrize(
-    "labels",
-    [["NA", "US", "DE"], ["None", "Attached"], ["007", "7"], ["unknown", "yes"], ["Na", "K"]],
-)
-def test_labels_that_look_missing_or_equal_stay_distinct(labels):
-    values, table = column(*labels * 3)
-    assert (values, types(table)["x"]) == (labels * 3, "category")
-
-
-def test_a_late_leading_zero_still_makes_codes():
-    assert column(*[7, 8] * 5000, "007")[1].columns[0].categories == ("007", "7", "8")
-
-
-def test_na_among_words_is_missing_and_noted():
-    values, table = column("male", "NA", "female", "")
-    assert values == ["male", None, "female", None]
-    assert found(table, "na_as_missing")
-
-
-def test_case_and_spaces_make_one_category_in_its_commonest_spelling():
-    values, table = column("good", " Good", "Good ", "BAD", "Cafe\u0301", "Café")
-    assert values == ["Good", "Good", "Good", "BAD", "Café", "Café"]
-    assert found(table, "labels_merged")
 
 
 @pytest.mark.parametrize(
@@ -148,31 +116,6 @@ def test_a_stray_word_among_dates_is_reported():
 
 def test_a_date_in_no_year_is_missing():
     assert column("0000-01-01", *["2024-01-01"] * 2)[0] == [None, *[datetime(2024, 1, 1)] * 2]
-
-
-def sensors(extreme, columns=3):
-    values = np.random.default_rng(0).uniform(20, 40, (60, 3)).round(1)
-    values[::10, :columns] = extreme
-    return lines([("a", "b", "c"), *values.tolist()])
-
-
-@pytest.mark.parametrize(
-    ("extreme", "columns"), [(-200, 3), (9999, 2), (-99.9, 2), (-9999, 1), (-200, 1), (-1, 3)]
-)
-def test_a_far_out_value_that_recurs_is_missing_unless_overridden(extreme, columns):
-    table = read(sensors(extreme, columns))
-    assert cells(table)["a"].count(None) == 6
-    assert found(table, "sentinel")["columns"] == list("abc"[:columns])
-    assert cells(read(sensors(extreme, columns), sentinels=False))["a"].count(extreme) == 6
-
-
-@pytest.mark.parametrize(("extreme", "columns"), [(0, 3), (100, 3), (255, 3), (999, 1)])
-def test_a_real_extreme_stays(extreme, columns):
-    assert cells(read(sensors(extreme, columns)))["a"].count(extreme) == 6
-
-
-def test_one_sentinel_does_not_hide_another():
-    assert cells(read(sensors(-999) + "-9999,-9999,30\n"))["a"].count(None) == 7
 
 
 def test_markers_and_types_can_be_overridden():

@@ -53,10 +53,15 @@ class Table:
     def reader(self, columns: Sequence[Column], clock: TimeColumn | None = None) -> RowReader:
         places = locate([column.name for column in columns], self._names)
         rules = [self._merge(c, self.columns[p]) for c, p in zip(columns, places, strict=True)]
+        if clock and clock.column.name in self._names:
+            own = self.columns[self._names.index(clock.column.name)]
+            clock = replace(clock, column=self._merge(clock.column, own))
         return RowReader(rules, clock)
 
     def _merge(self, wanted: Column, own: Column) -> Column:
         """A model's rule, with what holds for this file: its notation and what its user said."""
+        if own.time_of_day:  # The stored dates have their times already.
+            return replace(wanted, time_of_day="")
         if wanted == own:
             return wanted
         if wanted.type == own.type == "number":
