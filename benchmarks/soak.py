@@ -41,7 +41,7 @@ def main():
 
         query = postgres.query if options.cluster else api.query
         stored = partial(s3.fs.find, "fewdim") if options.cluster else partial(api.files, "")
-        query("UPDATE loose_files SET expires = 1")  # As if a day had passed.
+        query("UPDATE pending_files SET expires = 1")  # As if a day had passed.
         named = {Path(file).name for [file] in query(NAMED) if file} | {"ready"}
         until(lambda: {Path(file).name for file in stored()} <= named)
     for name, count in sorted(soak.counts.items()):

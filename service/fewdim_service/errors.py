@@ -10,6 +10,9 @@ FewdimError
     UnavailableError     a part of the service is down for now
         StorageDownError
     StorageFullError
+    StorageRefusedError  the storage is up, and denies us
+    DamagedFileError     a stored file is not what was written
+    BackupError
     StartupError         the service cannot start as it is set up
 """
 
@@ -53,6 +56,18 @@ class StorageDownError(UnavailableError):
 
 
 class StorageFullError(FewdimError):
+    pass
+
+
+class StorageRefusedError(FewdimError):
+    pass
+
+
+class DamagedFileError(FewdimError):
+    pass
+
+
+class BackupError(FewdimError):
     pass
 
 

@@ -8,8 +8,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 import psutil
@@ -58,93 +58,54 @@ def _preload(modules: tuple[str, ...]) -> None:
 class Slot:
     """One process, started when it is first needed and again after it has been killed."""
 
-    def __init__(self, niceness: int, preload: tuple[str, ...]) -> None:
+    def __init__(self, niceness: int, memory: int, preload: tuple[str, ...]) -> None:
         self._niceness = niceness
+        self._memory = memory
         self._preload = preload
         self._executor: Any = None
         self._pid: Any = None
+        self._loading: Any = None
+        self._closed = False
 
     def start(self) -> None:
-        if self._executor is None:
+        """Have the process load its modules now, in the background."""
+        if self._executor is None and not self._closed:
             self._executor = ProcessPoolExecutor(
                 1, initializer=_set_up, initargs=(os.getpid(), self._niceness), env=_ENVIRONMENT
             )
             self._pid = self._executor.submit(os.getpid)
-            self._executor.submit(_preload, self._preload)
+            self._loading = self._executor.submit(_preload, self._preload)
 
-    def submit(self, function: Callable[..., T], *args: object) -> asyncio.Future[T]:
-        self.start()
-        call: asyncio.Future[T] = asyncio.wrap_future(self._executor.submit(function, *args))
-        # Nobody awaits a call that was killed, and asyncio would log its error.
-        call.add_done_callback(lambda _: call.cancelled() or call.exception())
-        return call
-
-    def memory(self) -> int:
-        with suppress(TimeoutError, psutil.Error, BrokenProcessPool):
-            return psutil.Process(self._pid.result(timeout=0)).memory_info().rss
-        return 0
-
-    def kill(self) -> None:
-        if self._executor is not None:
-            self._executor.shutdown(kill_workers=True)
-            self._executor = None
-
-
-class Pool:
-    """Runs functions in slots. Cancelling a call kills its process, and another replaces it."""
-
-    def __init__(
-        self, size: int, *, niceness: int, memory: int, preload: tuple[str, ...] = ()
-    ) -> None:
-        self._slots = [Slot(niceness, preload) for _ in range(size)]
-        # The slot used last goes first: its caches are warm, and spare ones need never start.
-        self._idle = self._slots[::-1]
-        self._vacancy = asyncio.Semaphore(size)
-        self._memory = memory
-        self.closed = False
-
-    def start(self, count: int | None = None) -> None:
-        """Have processes load their modules now, in the background."""
-        for slot in self._slots[:count]:
-            slot.start()
+    async def loaded(self) -> None:
+        """Wait until a call would begin at once."""
+        if self._executor is None or not self._loading.done():
+            await self.run(os.getpid)
 
     async def run(self, function: Callable[..., T], *args: object) -> T:
-        """The function may be run again, should its process die."""
-        return await self._run(None, function, *args)
-
-    async def run_in_each(self, function: Callable[[], object]) -> None:
-        """One slot after another, so that the rest stay free. A busy slot may be passed over."""
-        for slot in self._slots:
-            await self._run(slot, function)
-
-    def close(self) -> None:
-        self.closed = True
-        for slot in self._slots:
-            slot.kill()
-
-    async def _run(self, wanted: Slot | None, function: Callable[..., T], *args: object) -> T:
-        async with self._vacancy:
-            slot = wanted if wanted in self._idle else self._idle[-1]
-            self._idle.remove(slot)
-            try:
-                for _ in range(_TRIES):
-                    with suppress(BrokenProcessPool):
-                        return await self._attempt(slot, function, *args)
-            finally:
-                self._idle.append(slot)
+        """The function may be run again, should its process die. A cancel kills the process."""
+        for _ in range(_TRIES):
+            with suppress(BrokenProcessPool):
+                return await self._attempt(function, *args)
         raise UnavailableError(
             f"The process doing this work died {_TRIES} times, most likely for lack of memory. "
             "Use fewer rows or columns, or give the server more memory."
         )
 
-    async def _attempt(self, slot: Slot, function: Callable[..., T], *args: object) -> T:
-        call = None
+    def close(self) -> None:
+        self._closed = True
+        self._kill()
+
+    async def _attempt(self, function: Callable[..., T], *args: object) -> T:
+        call: asyncio.Future[T] | None = None
         try:
-            if self.closed:
+            if self._closed:
                 raise asyncio.CancelledError
-            call = slot.submit(function, *args)
+            self.start()
+            call = asyncio.wrap_future(self._executor.submit(function, *args))
+            # Nobody awaits a call that was killed, and asyncio would log its error.
+            call.add_done_callback(lambda done: done.cancelled() or done.exception())
             while not (await asyncio.wait([call], timeout=0.25))[0]:
-                if slot.memory() > self._memory:
+                if self._memory_used() > self._memory:
                     raise LimitError(
                         f"This work needs more than the limit of {self._memory >> 20:,} MiB of "
                         "memory. Use fewer rows or columns, or raise FEWDIM_JOB_MEMORY."
@@ -152,8 +113,54 @@ class Pool:
             return call.result()
         finally:
             if not (call and call.done()) or isinstance(call.exception(), BrokenProcessPool):
-                slot.kill()
-                if not self.closed:
-                    slot.start()
-            if self.closed:  # Being shut down is no failure of the work.
+                self._kill()
+                self.start()
+            if self._closed:  # Being shut down is no failure of the work.
                 raise asyncio.CancelledError
+
+    def _memory_used(self) -> int:
+        with suppress(TimeoutError, psutil.Error, BrokenProcessPool):
+            return psutil.Process(self._pid.result(timeout=0)).memory_info().rss
+        return 0
+
+    def _kill(self) -> None:
+        if self._executor is not None:
+            self._executor.shutdown(kill_workers=True)
+            self._executor = None
+
+
+class Pool:
+    """Runs functions in slots, first come first served."""
+
+    def __init__(
+        self, size: int, *, niceness: int, memory: int, preload: tuple[str, ...] = ()
+    ) -> None:
+        self.slots = [Slot(niceness, memory, preload) for _ in range(size)]
+        # The slot used last goes first: its caches are warm, and spare ones need never start.
+        self._idle = self.slots[::-1]
+        self._vacancy = asyncio.Semaphore(size)
+        self.closed = False
+
+    def start(self, count: int) -> None:
+        for slot in self.slots[:count]:
+            slot.start()
+
+    async def run(self, function: Callable[..., T], *args: object) -> T:
+        async with self.reserve() as slot:
+            return await slot.run(function, *args)
+
+    @asynccontextmanager
+    async def reserve(self, wanted: Slot | None = None) -> AsyncIterator[Slot]:
+        """Another slot, if the wanted one is busy."""
+        async with self._vacancy:
+            slot = wanted if wanted in self._idle else self._idle[-1]
+            self._idle.remove(slot)
+            try:
+                yield slot
+            finally:
+                self._idle.append(slot)
+
+    def close(self) -> None:
+        self.closed = True
+        for slot in self.slots:
+            slot.close()

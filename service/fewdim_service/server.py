@@ -16,11 +16,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 import uvicorn
+from sqlalchemy.exc import ProgrammingError
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from fewdim_service import keys, logs
-from fewdim_service.errors import DATABASE_DOWN, StartupError, StorageDownError
+from fewdim_service.errors import DATABASE_DOWN, StartupError, StorageDownError, StorageRefusedError
 from fewdim_service.logs import log
 from fewdim_service.processes import die_with
 from fewdim_service.settings import Settings
@@ -143,9 +144,14 @@ def _open_store(settings: Settings) -> None:
     try:
         database.migrate()
         if settings.storage_url:
-            files.check()
-    except StorageDownError as error:
-        raise StartupError(f"Cannot write to FEWDIM_STORAGE_URL: {error.__cause__}") from error
+            files.check_permissions()
+    except (StorageDownError, StorageRefusedError) as error:
+        raise StartupError(f"Cannot use FEWDIM_STORAGE_URL ({error.__cause__}). {error}") from error
+    except ProgrammingError as error:
+        raise StartupError(
+            f"The database refuses: {error.orig}. Its role needs the right to CREATE in the "
+            "database and in the schema `public`; the database's owner has it."
+        ) from error
     except DATABASE_DOWN as error:
         cause = getattr(error, "orig", error)
         raise StartupError(f"Cannot open the database {database.engine.url}: {cause}") from error
@@ -154,9 +160,13 @@ def _open_store(settings: Settings) -> None:
 
 
 def _spawn(module: str, *arguments: str) -> subprocess.Popen[bytes]:
-    """In a session of its own, out of Ctrl-C's reach: we stop our children in order."""
+    """In a process group of its own, out of Ctrl-C's reach: we stop our children in order.
+
+    A session of its own would undo the low priority of fits, since Linux shares the processor
+    equally among sessions.
+    """
     command = [sys.executable, "-P", "-m", module, *arguments]
-    return subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0)
 
 
 @contextmanager

@@ -41,25 +41,30 @@ def count_rows(model: str, rows: int, unusual: int) -> None:
 
 
 @dataclass
-class JobFigures(Collector):
+class DeploymentFigures(Collector):
     """Taken from the database, so they cover every machine."""
 
+    counts: Sequence[Sequence[Any]]
     totals: Sequence[Sequence[Any]]
     workers: int
+    undeleted_files: int
 
     def collect(self) -> Iterator[Metric]:
         jobs = GaugeMetricFamily("fewdim_jobs", "Jobs on record.", labels=["kind", "status"])
+        for kind, status, count in self.counts:
+            jobs.add_metric([kind, status], count)
         time = SummaryMetricFamily(
             "fewdim_job_seconds", "Running time of jobs that ended.", labels=["kind", "status"]
         )
         for kind, status, count, seconds in self.totals:
-            jobs.add_metric([kind, status], count)
-            if status not in ("queued", "running"):
-                time.add_metric([kind, status], count, seconds)
-        queued = sum(count for _, status, count, _ in self.totals if status == "queued")
+            time.add_metric([kind, status], count, seconds)
+        queued = sum(count for _, status, count in self.counts if status == "queued")
         yield from (jobs, time)
         yield GaugeMetricFamily("fewdim_queue_depth", "Jobs waiting to start.", queued)
         yield GaugeMetricFamily("fewdim_workers", "Workers heard from lately.", self.workers)
+        yield GaugeMetricFamily(
+            "fewdim_undeleted_files", "Files whose delete has not yet worked.", self.undeleted_files
+        )
 
 
 def render(*others: Collector) -> bytes:

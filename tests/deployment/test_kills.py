@@ -38,16 +38,16 @@ def test_a_file_whose_record_was_never_made_is_cleared_away(start_server, start_
         threads.submit(
             httpx.post, f"{server.url}/datasets", content=body, timeout=60, trust_env=False
         )
-        until(lambda: server.query("SELECT * FROM loose_files"))
+        until(lambda: server.query("SELECT * FROM pending_files"))
         database.execute("BEGIN IMMEDIATE")  # The upload can store its file, but not its record.
         for reader in readers:
             reader.resume()
         until(lambda: len(server.files("datasets")) == 3)
         server.stop(signal.SIGKILL)
 
-    server.query("UPDATE loose_files SET expires = expires - 24 * 3600")
+    server.query("UPDATE pending_files SET expires = expires - 24 * 3600")
     start_worker()
-    until(lambda: not server.query("SELECT * FROM loose_files"))
+    until(lambda: not server.query("SELECT * FROM pending_files"))
     assert set(server.files("datasets")) == {*kept, stranger}
 
 
@@ -84,7 +84,9 @@ class TestOneSlot:
     def endless(self, api, fit):
         """The id of a job that is in the slot."""
         id = api.submit(**fit | ENDLESS)
-        until(lambda: api.query(f"SELECT 1 FROM operation_outputs WHERE workflow_uuid = '{id}'"))
+        until(
+            lambda: api.query(f"SELECT 1 FROM operation_outputs WHERE workflow_uuid LIKE '{id}%'")
+        )
         return id
 
     def test_a_job_whose_process_always_dies_fails(self, api, worker, endless):

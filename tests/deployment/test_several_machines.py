@@ -198,7 +198,7 @@ def test_a_wrong_storage_key_stops_the_start(cluster, tmp_path):
     command = Command(tmp_path / "data", "worker", storage_url="s3://fewdim", environment=wrong)
     with command:
         assert command.process.wait(60) == 1
-    assert "Cannot write to FEWDIM_STORAGE_URL" in command.log
+    assert "Cannot use FEWDIM_STORAGE_URL" in command.log
 
 
 def test_a_machine_that_never_returns_is_taken_over(cluster):

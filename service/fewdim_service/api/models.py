@@ -44,6 +44,10 @@ class AliasTarget(BaseModel):
     version: int = Field(ge=1, examples=[1])
 
 
+class RecalibrateQuery(ReadOptions):
+    name: Name | None = Field(None, description="Save the new version under this name.")
+
+
 async def _labelled_rows(
     options: Annotated[ReadOptions, Query()], request: Request, service: Handlers
 ) -> Rows:
@@ -91,10 +95,15 @@ async def evaluate(ref: Ref, rows: LabelledRows, service: Handlers) -> Verbatim[
 
 @router.post("/models/{ref}/recalibrate", status_code=201, openapi_extra=_LABELLED_ROWS)
 async def recalibrate(
-    ref: Ref, rows: LabelledRows, response: Response, service: Handlers
+    ref: Ref,
+    query: Annotated[RecalibrateQuery, Query()],
+    request: Request,
+    response: Response,
+    service: Handlers,
 ) -> Verbatim[Recalibrated]:
     """Make a new version that is adjusted to recent labelled rows, or to `{"dataset": id}`."""
-    made = await service.models.recalibrate(ref, rows)
+    rows = await _labelled_rows(ReadOptions(**query.model_dump(exclude={"name"})), request, service)
+    made = await service.models.recalibrate(ref, rows, query.name)
     response.headers["location"] = f"/models/{made['model']}"
     return made
 

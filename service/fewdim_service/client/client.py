@@ -87,12 +87,17 @@ class Client:
         post: Callable[..., Evaluation] = partial(self._ask, path_of("models", model, "evaluate"))
         return self._send_labelled(post, data, read)
 
-    def recalibrate(self, model: str | Model, data: Data, *, read: Read = None) -> Recalibrated:
-        """Make a new version whose offset and intervals suit a few fresh labelled rows."""
+    def recalibrate(
+        self, model: str | Model, data: Data, *, name: str | None = None, read: Read = None
+    ) -> Recalibrated:
+        """Make a new version whose offset and intervals suit a few fresh labelled rows.
+
+        It is saved under `name`, by default the model's own.
+        """
         post: Callable[..., Recalibrated] = partial(
             self._connection.json, "POST", path_of("models", model, "recalibrate")
         )
-        return self._send_labelled(post, data, read)
+        return self._send_labelled(post, data, read, name=name)
 
     def start(self, kind: JobKind, data: Data, /, *, read: Read = None, **request: Any) -> Job:
         """Upload if need be, and start a job. A refused job leaves no data set behind."""
@@ -152,14 +157,16 @@ class Client:
     def _ask(self, path: str, **request: Any) -> Any:
         return self._connection.json("POST", path, repeatable=True, **request)
 
-    def _send_labelled(self, post: Callable[..., Reply], data: Data, read: Read) -> Reply:
+    def _send_labelled(
+        self, post: Callable[..., Reply], data: Data, read: Read, **query: object
+    ) -> Reply:
         if not isinstance(data, Dataset):
             body = body_of(source_of(data))
             with _unless_too_large():
-                return post(params=query_of(read), **body)
+                return post(params=query_of(read, **query), **body)
             data = body["content"]
         with self._stored(data, read) as dataset:
-            return post(json={"dataset": dataset.id})
+            return post(params=query_of(None, **query), json={"dataset": dataset.id})
 
     def _uploaded(self, data: Data, read: Read) -> Dataset:
         if not isinstance(data, Dataset):

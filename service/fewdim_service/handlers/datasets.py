@@ -29,7 +29,7 @@ class Datasets:
     async def create(
         self, chunks: AsyncIterable[bytes], options: ReadOptions, name: str | None = None
     ) -> Dataset:
-        with self._files.temporary() as upload:
+        with self._files.spool.temporary() as upload:
             await _spool(chunks, upload)
             async with clearing.reserved_key(self._database, "datasets", ".parquet") as key:
                 description = await self._pool.run(
@@ -61,8 +61,7 @@ class Datasets:
         return partial(offloaded.stored_rows, self._files, dataset.file)
 
     async def delete(self, id: str) -> None:
-        await self._database.commit(datasets.delete, id)
-        await asyncio.to_thread(clearing.clear, self._database, self._files)
+        await clearing.delete(self._database, self._files, datasets.delete, id)
 
 
 async def _spool(chunks: AsyncIterable[bytes], path: Path) -> None:

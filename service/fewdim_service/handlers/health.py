@@ -5,11 +5,13 @@ from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import sqlalchemy as sa
+
 from fewdim_service import telemetry
-from fewdim_service.errors import DATABASE_DOWN, UnavailableError
+from fewdim_service.errors import DATABASE_DOWN, StorageRefusedError, UnavailableError
 from fewdim_service.schemas import Readiness
 from fewdim_service.settings import Settings
-from fewdim_service.store import jobs, workers
+from fewdim_service.store import jobs, pending_files, workers
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files
 
@@ -31,17 +33,26 @@ class Health:
             "database", self._database.fetch(workers.count_alive, self._lost_seconds)
         )
         loop = asyncio.get_running_loop()
-        await _promptly("file storage", loop.run_in_executor(self._checker, self._files.check))
+        await _promptly(
+            "file storage", loop.run_in_executor(self._checker, self._files.check_writing)
+        )
         return Readiness(status="ready", workers=alive)
 
     async def metrics(self) -> bytes:
         """In Prometheus's text format. While the database is down, its figures are left out."""
         try:
-            totals = await self._database.fetch(jobs.totals)
-            alive = await self._database.fetch(workers.count_alive, self._lost_seconds)
+            figures = await self._database.fetch(self._figures)
         except DATABASE_DOWN:
             return await asyncio.to_thread(telemetry.render)
-        return await asyncio.to_thread(telemetry.render, telemetry.JobFigures(totals, alive))
+        return await asyncio.to_thread(telemetry.render, figures)
+
+    def _figures(self, db: sa.Connection) -> telemetry.DeploymentFigures:
+        return telemetry.DeploymentFigures(
+            counts=jobs.counts(db),
+            totals=jobs.totals(db),
+            workers=workers.count_alive(db, self._lost_seconds),
+            undeleted_files=pending_files.count_undeleted(db),
+        )
 
 
 async def _promptly(part: str, check: Awaitable[T]) -> T:
@@ -49,3 +60,5 @@ async def _promptly(part: str, check: Awaitable[T]) -> T:
         return await asyncio.wait_for(check, _PROBE_SECONDS)
     except TimeoutError:
         raise UnavailableError(f"The {part} does not answer. Try again shortly.") from None
+    except StorageRefusedError as refusal:
+        raise UnavailableError(str(refusal)) from None

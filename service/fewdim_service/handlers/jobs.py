@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import asdict
 from typing import BinaryIO, Literal
 
 import sqlalchemy as sa
@@ -84,8 +85,9 @@ class Jobs:
         return await self.get(id)
 
     async def delete(self, id: str) -> None:
-        await self._database.commit(jobs.delete, id)
-        await asyncio.to_thread(clearing.clear, self._database, self._files)
+        if (await self._database.fetch(jobs.get, id)).ended:
+            await asyncio.to_thread(self._queue.forget, id)
+        await clearing.delete(self._database, self._files, jobs.delete, id)
 
     async def succeeded(self, id: str) -> Job:
         return Job.model_validate(await self._database.fetch(jobs.get_succeeded, id))
@@ -97,7 +99,7 @@ class Jobs:
             raise InputError(f"A fit's result is no table. Its model is at /models/{job.model}.")
         if job.kind == "scoring" and format == "parquet":
             return await asyncio.to_thread(self._files.open, job.file)
-        with self._files.temporary() as path:
+        with self._files.spool.temporary() as path:
             if job.kind == "scoring":
                 await self._pool.run(offloaded.export_scores, self._files, job.file, path)
             else:
@@ -158,4 +160,5 @@ class Jobs:
             model=scorer,
             request=request.as_given(),
             idempotency_key=key,
+            payload=asdict(job),
         )

@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 import sqlalchemy as sa
 
 from fewdim.errors import InputError
+from fewdim_service.errors import ConflictError
 from fewdim_service.handlers import offloaded
 from fewdim_service.processes import Pool
 from fewdim_service.schemas import (
@@ -19,7 +20,7 @@ from fewdim_service.schemas import (
     Recalibrated,
     of_model,
 )
-from fewdim_service.serving.cache import ModelCache, Version
+from fewdim_service.serving.cache import ModelCache, Version, naming
 from fewdim_service.store import clearing, models
 from fewdim_service.store.database import Database, Record
 from fewdim_service.store.files import Files
@@ -46,7 +47,8 @@ class Models:
     async def file(self, ref: str) -> tuple[str, BinaryIO]:
         """The exact ref, and the open model file."""
         version = Version.of(await self._database.fetch(models.get, ref))
-        return version.ref, await asyncio.to_thread(self._files.open, version.file)
+        with naming(version):
+            return version.ref, await asyncio.to_thread(self._files.open, version.file)
 
     async def evaluate(self, ref: str, rows: offloaded.Rows) -> Evaluation:
         version = Version.of(await self._database.fetch(models.get, ref))
@@ -54,16 +56,24 @@ class Models:
         evaluation: Evaluation = of_model(version.ref, report)
         return evaluation
 
-    async def recalibrate(self, ref: str, rows: offloaded.Rows) -> Recalibrated:
+    async def recalibrate(
+        self, ref: str, rows: offloaded.Rows, name: str | None = None
+    ) -> Recalibrated:
+        """The new version goes under `name`, by default the source's own."""
         source = await self._database.fetch(models.get, ref)
         async with clearing.reserved_key(self._database, "models", ".joblib") as key:
             result, description, metrics = await self._pool.run(
                 offloaded.recalibrate, self._files, Version.of(source), rows, key
             )
             description["recalibrated_from"] = models.ref_of(source)
-            model = await self._database.commit(
-                models.publish, source.name, key, description, metrics, dataset=source.dataset
-            )
+
+            def publish(db: sa.Connection) -> Record:
+                if name is None:
+                    _check_same_fit(db, source)
+                origin = {"dataset": source.dataset, "fit": source.fit}
+                return models.publish(db, name or source.name, key, description, metrics, **origin)
+
+            model = await self._database.commit(publish)
         await self._cache.refresh()
         made: Recalibrated = of_model(
             models.ref_of(model), {"source": models.ref_of(source), **result}
@@ -73,9 +83,10 @@ class Models:
     async def delete(self, ref: str, *, all_versions: bool = False) -> None:
         if all_versions and "@" in ref:
             raise InputError("To delete all versions, give the model's name without an @.")
-        await self._database.commit(_delete, ref, all_versions)
-        await self._cache.refresh()
-        await asyncio.to_thread(clearing.clear, self._database, self._files)
+        try:
+            await clearing.delete(self._database, self._files, _delete, ref, all_versions)
+        finally:
+            await self._cache.refresh()
 
     async def set_alias(self, name: str, alias: str, version: int) -> Alias:
         await self._database.commit(models.set_alias, name, alias, version)
@@ -113,3 +124,14 @@ def _delete(db: sa.Connection, ref: str, all_versions: bool) -> None:
     doomed = models.versions(db, model.name) if all_versions else [model]
     for version in doomed:
         models.delete(db, version)
+
+
+def _check_same_fit(db: sa.Connection, source: Record) -> None:
+    """The plain name serves the newest version, and must not fall back to an older fit."""
+    newest = models.find(db, source.name)
+    if newest and newest.fit != source.fit:
+        raise ConflictError(
+            f"{models.ref_of(newest)} comes from another fit than {models.ref_of(source)}, and the "
+            f"new version would take its place as {source.name!r}. Give `name` to say where to "
+            f"save it: another name, or name={source.name} to replace it all the same."
+        )

@@ -19,11 +19,14 @@ from fewdim_service.settings import Settings
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files
 
+_SPOOL_SECONDS = 10
+
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         database, files = Database(settings), Files(settings)
         self.settings = settings
+        self._spool = files.spool
         # Whatever needs pandas or scikit-learn, or would hold the GIL for long, runs aside.
         # Predictions have processes of their own, so that no upload keeps them waiting.
         self.offload = Pool(2, niceness=5, memory=settings.job_memory, preload=offloaded.PRELOAD)
@@ -41,10 +44,17 @@ class Service:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         self.offload.start(1)
-        watcher = asyncio.create_task(self.cache.watch())
+        chores = [asyncio.create_task(self.cache.watch()), asyncio.create_task(self._clear_spool())]
         try:
             yield
         finally:
-            watcher.cancel()
+            for chore in chores:
+                chore.cancel()
             self.offload.close()
             self._bulk.close()
+
+    async def _clear_spool(self) -> None:
+        """This machine may have no worker to do it."""
+        while True:
+            await asyncio.to_thread(self._spool.clear)
+            await asyncio.sleep(_SPOOL_SECONDS)

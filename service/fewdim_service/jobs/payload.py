@@ -18,7 +18,8 @@ class JobPayload:
     kind: JobKind
     dataset: str
     dataset_file: str
-    seconds: float
+    # Its time limit. None leaves it to the worker's ceiling.
+    seconds: float | None
     # A fit's or a sweep's spec; for a scoring, `keep` and `level`.
     spec: dict[str, Any]
     # The name to publish under, or the ref of the model that scores.

@@ -12,6 +12,7 @@ from cachetools import LRUCache
 
 from fewdim_service.errors import DATABASE_DOWN
 from fewdim_service.jobs.payload import JobPayload
+from fewdim_service.serving.cache import Version, load_version
 from fewdim_service.settings import Settings
 from fewdim_service.store import jobs
 from fewdim_service.store.database import Database
@@ -71,10 +72,10 @@ def run(files: Files, job: JobPayload, task: dict[str, Any]) -> str:
 
 
 def score(settings: Settings, files: Files, job: JobPayload) -> Finished:
-    from fewdim import load
     from fewdim.tables.scoring import score_file
 
-    predictor = load(files.read(job.model_file))
+    version = Version(job.model.partition("@")[0], job.model, job.model_file)
+    predictor = load_version(files, version)
     key = new_key(job.scratch)
     report = partial(_report, Database(settings), job)
     with files.reading(job.dataset_file) as source, files.creating(key) as target:

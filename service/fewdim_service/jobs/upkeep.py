@@ -5,6 +5,7 @@ from collections import Counter
 
 from dbos import DBOS
 
+from fewdim_service.jobs.build import build_id
 from fewdim_service.jobs.payload import SCRATCH
 from fewdim_service.jobs.queue import Queue
 from fewdim_service.logs import log
@@ -29,7 +30,7 @@ class Upkeep:
 
     def sign_on(self) -> None:
         with self._database.write() as db:
-            workers.beat(db, self._worker, time.time())
+            workers.beat(db, self._worker, build_id(), time.time())
 
     def beat(self) -> None:
         """A worker is lost once its heartbeat has stood still for many of ours.
@@ -51,15 +52,16 @@ class Upkeep:
     def sign_off(self) -> None:
         """Let the others take over at once."""
         with self._database.write() as db:
-            workers.beat(db, self._worker, workers.STOPPED)
+            workers.beat(db, self._worker, build_id(), workers.STOPPED)
 
     def tidy(self) -> None:
         self._queue.reconcile(self._lost_seconds)
         # Listed first: a job that begins after this has no folder in the list.
-        folders = set(self._files.names(SCRATCH))
+        folders = self._files.names(SCRATCH)
         with self._database.read() as db:
             unfinished = jobs.unfinished(db)
-        for id in folders.difference(unfinished):
-            self._files.delete(f"{SCRATCH}/{id}")
-        clearing.clear(self._database, self._files)
-        self._files.clear_spool()
+        try:
+            for id in folders.difference(unfinished):
+                self._files.delete(f"{SCRATCH}/{id}")
+        finally:
+            clearing.clear(self._database, self._files)

@@ -12,8 +12,10 @@ from dbos import DBOS
 
 from fewdim_service.errors import DATABASE_DOWN, is_disk_full
 from fewdim_service.jobs import tasks
+from fewdim_service.jobs.build import build_id
 from fewdim_service.jobs.payload import BATCHES, FITS, TASKS
-from fewdim_service.jobs.queue import APPLICATION, WORKFLOW_VERSION, Queue
+from fewdim_service.jobs.queue import APPLICATION, Queue
+from fewdim_service.jobs.sharing import SPARE_SLOTS, SharedSlots
 from fewdim_service.jobs.upkeep import BEATS_UNTIL_LOST, Upkeep
 from fewdim_service.jobs.workflows import Workflows
 from fewdim_service.logs import log
@@ -41,10 +43,14 @@ async def _work(settings: Settings, worker: str) -> None:
     database, files = Database(settings), Files(settings)
     queue = Queue(database)
     upkeep = Upkeep(settings, worker, database, files, queue)
-    slots = Pool(
-        settings.slots, niceness=_NICENESS, memory=settings.job_memory, preload=tasks.PRELOAD
+    pool = Pool(
+        settings.slots + SPARE_SLOTS,
+        niceness=_NICENESS,
+        memory=settings.job_memory,
+        preload=tasks.PRELOAD,
     )
-    slots.start()
+    pool.start(settings.slots)
+    slots = SharedSlots(pool, settings.slots)
     Workflows(settings, database, files, queue, slots)
     # Before DBOS resumes our jobs, or another worker might take them for abandoned.
     await asyncio.to_thread(upkeep.sign_on)
@@ -60,7 +66,7 @@ async def _work(settings: Settings, worker: str) -> None:
     await stop.wait()
     for chore in chores:
         chore.cancel()
-    slots.close()
+    pool.close()
     await asyncio.to_thread(DBOS.destroy)
     with suppress(*DATABASE_DOWN):
         upkeep.sign_off()
@@ -92,7 +98,7 @@ def _launch(settings: Settings, worker: str) -> None:
     dbos = DBOS(
         config={
             "name": APPLICATION,
-            "application_version": WORKFLOW_VERSION,
+            "application_version": build_id(),
             "executor_id": worker,
             "system_database_url": engine.url.render_as_string(hide_password=False),
             "system_database_engine": engine,
@@ -100,15 +106,12 @@ def _launch(settings: Settings, worker: str) -> None:
             "log_level": "CRITICAL",  # It would print a traceback for each fit that fails.
         }
     )
-    for name, at_once, poll_seconds in (
-        (TASKS, settings.slots, 0.2),  # Only other workers' tasks wait for a poll.
-        (FITS, max(4, settings.slots // 2), 0.05),
-        (BATCHES, 2, 0.2),
-    ):
-        # `DBOS.register_queue` keeps one limit in the database for all workers, large or small.
-        dbos._registry._register_internal_queue(
-            name, worker_concurrency=at_once, polling_interval_sec=poll_seconds
-        )
+    # `DBOS.register_queue` keeps one limit in the database for all workers, large or small.
+    register = dbos._registry._register_internal_queue
+    register(FITS, worker_concurrency=max(4, settings.slots // 2), polling_interval_sec=0.05)
+    register(BATCHES, worker_concurrency=2, polling_interval_sec=0.2)
+    # Only other workers' tasks wait for a poll.
+    register(TASKS, partition_worker_concurrency=settings.slots, polling_interval_sec=0.2)
     DBOS.launch()
 
 
@@ -118,9 +121,9 @@ def _wait_for_space(context: sa.engine.ExceptionContext) -> None:
         raise sa.exc.TimeoutError("The database's disk is full.")
 
 
-async def _warm_up(slots: Pool) -> None:
+async def _warm_up(slots: SharedSlots) -> None:
     try:
-        await slots.run_in_each(tasks.warm_up)
+        await slots.warm_up(tasks.warm_up)
     except Exception:
         log.exception("Could not compile ahead of the first job")
 

@@ -5,9 +5,8 @@ plain data.
 """
 
 import asyncio
-import contextvars
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Any, TypeVar
@@ -15,13 +14,12 @@ from typing import Any, TypeVar
 from dbos import DBOS, SetEnqueueOptions
 from dbos import error as dbos_error
 
-from fewdim.errors import LimitError
 from fewdim_service.errors import OUTAGES, explain
 from fewdim_service.jobs import publishing, tasks
 from fewdim_service.jobs.payload import TASKS, JobPayload
 from fewdim_service.jobs.queue import Queue
+from fewdim_service.jobs.sharing import SharedSlots
 from fewdim_service.logs import fields, log
-from fewdim_service.processes import Pool
 from fewdim_service.settings import Settings
 from fewdim_service.store import jobs
 from fewdim_service.store.database import Database
@@ -34,7 +32,7 @@ _POLL_SECONDS = (0.02, 0.1)
 
 class Workflows:
     def __init__(
-        self, settings: Settings, database: Database, files: Files, queue: Queue, slots: Pool
+        self, settings: Settings, database: Database, files: Files, queue: Queue, slots: SharedSlots
     ) -> None:
         self._settings = settings
         self._database = database
@@ -56,16 +54,13 @@ class Workflows:
 
     async def _run_job(self, job: JobPayload) -> None:
         _take_next_when_done(job.queue)
-        if not await self._write(jobs.start, job.id):
-            return
-        with self._time_limit(job):
-            try:
-                if job.kind == "scoring":
-                    await self._step(self._score, job)
-                else:
-                    await self._run_plan(job)
-            except Exception as error:
-                await self._fail(job, error)
+        try:
+            if job.kind == "scoring":
+                await self._step(self._score, job)
+            else:
+                await self._run_plan(job)
+        except Exception as error:
+            await self._fail(job, error)
 
     async def _run_plan(self, job: JobPayload) -> None:
         results: list[str] = []
@@ -77,8 +72,8 @@ class Workflows:
             return [await self._step(self._run_task, job, round["tasks"][0])]
         handles = []
         for position, task in enumerate(round["tasks"], 1):
-            # Early tasks of any round go first, so a small fit passes a sweep's long tail.
-            with SetEnqueueOptions(priority=position):
+            # Each job has a partition of the queue, so that none can fill it.
+            with SetEnqueueOptions(priority=position, queue_partition_key=job.id):
                 handle = await DBOS.enqueue_workflow_async(
                     TASKS, self._task_workflow, asdict(job), task
                 )
@@ -95,7 +90,7 @@ class Workflows:
         return results
 
     async def _advance(self, job: JobPayload, results: list[str]) -> tasks.Tasks | None:
-        step = await self._compute(tasks.advance, self._files, job, results)
+        step = await self._compute(job, tasks.advance, self._files, job, results)
         if isinstance(step, tasks.Finished):
             await self._publish(job, step)
             return None
@@ -104,10 +99,12 @@ class Workflows:
         return round if goes_on else None
 
     async def _run_task(self, job: JobPayload, task: dict[str, Any]) -> str:
-        return await self._compute(tasks.run, self._files, job, task)
+        return await self._compute(job, tasks.run, self._files, job, task)
 
     async def _score(self, job: JobPayload) -> None:
-        await self._publish(job, await self._compute(tasks.score, self._settings, self._files, job))
+        await self._publish(
+            job, await self._compute(job, tasks.score, self._settings, self._files, job)
+        )
 
     async def _publish(self, job: JobPayload, finished: tasks.Finished) -> None:
         file = await _persist(publishing.keep_file, self._database, self._files, job, finished)
@@ -124,26 +121,12 @@ class Workflows:
             facts = fields(job=job.id, kind=job.kind)
             log.warning("Job %s failed", job.id, exc_info=None if known else error, extra=facts)
 
-    @contextmanager
-    def _time_limit(self, job: JobPayload) -> Iterator[None]:
-        """The clock starts afresh when a job resumes: time spent shut down is not its fault."""
-
-        async def expire() -> None:
-            await asyncio.sleep(job.seconds)
-            late = LimitError(
-                f"The job passed its time limit of {job.seconds:g} seconds. Ask for less work, "
-                "or raise time_limit (the server's ceiling is FEWDIM_JOB_SECONDS)."
-            )
-            await self._fail(job, late)
-
-        timer = asyncio.create_task(expire(), context=contextvars.Context())
-        try:
-            yield
-        finally:
-            timer.cancel()
-
-    async def _compute(self, function: Callable[..., T], *args: object) -> T:
-        return await _despite_outage(partial(self._slots.run, function, *args))
+    async def _compute(self, job: JobPayload, function: Callable[..., T], *args: object) -> T:
+        """The job counts as running from its first slot, and only computing uses up its time."""
+        seconds = job.seconds or self._settings.job_seconds
+        start = partial(self._database.commit, jobs.start, job.id)
+        run = partial(self._slots.run, job.id, seconds, start, function, *args)
+        return await _despite_outage(run)
 
     async def _write(self, change: Callable[..., T], *args: object, **kwargs: object) -> T:
         return await _despite_outage(partial(self._database.commit, change, *args, **kwargs))
@@ -162,7 +145,7 @@ async def _persist(function: Callable[..., T], *args: object) -> T:
 
 
 async def _despite_outage(attempt: Callable[[], Awaitable[T]]) -> T:
-    """Wait for the database or the storage to come back. The job's time limit ends the wait."""
+    """Wait for the database or the storage to come back. A cancel ends the wait."""
     while True:
         try:
             return await attempt()

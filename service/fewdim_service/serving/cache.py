@@ -1,7 +1,8 @@
 """Loaded models, and which version each ref means. A hit touches neither database nor files."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -9,7 +10,7 @@ from cachetools import LRUCache
 
 from fewdim.errors import ModelFileError
 from fewdim.runtime.predictor import Predictor, load
-from fewdim_service.errors import MissingFileError
+from fewdim_service.errors import DamagedFileError, MissingFileError
 from fewdim_service.store import models
 from fewdim_service.store.database import Database, Record
 from fewdim_service.store.files import Files
@@ -35,11 +36,18 @@ def predictor_cache(capacity: int) -> LRUCache[str, Predictor]:
     return LRUCache(capacity, lambda predictor: min(predictor.nbytes + _OVERHEAD_BYTES, capacity))
 
 
-def load_version(files: Files, version: Version) -> Predictor:
+@contextmanager
+def naming(version: Version) -> Iterator[None]:
+    """Whatever is wrong with its file, the message says which model it is."""
     try:
+        yield
+    except (ModelFileError, MissingFileError, DamagedFileError) as error:
+        raise type(error)(f"The model {version.ref} cannot be loaded. {error}") from error
+
+
+def load_version(files: Files, version: Version) -> Predictor:
+    with naming(version):
         return load(files.read(version.file))
-    except (ModelFileError, MissingFileError) as error:
-        raise ModelFileError(f"The model {version.ref} cannot be loaded. {error}") from error
 
 
 class ModelCache:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import msgspec
 from cachetools import cached
 
-from fewdim.errors import ModelFileError
 from fewdim.runtime.answer import Answer
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells
 from fewdim_service import telemetry
+from fewdim_service.errors import MissingFileError
 from fewdim_service.processes import Pool
 from fewdim_service.serving.batches import Batches
 from fewdim_service.serving.cache import ModelCache, Version, load_version, predictor_cache
@@ -66,7 +66,7 @@ class Predictions:
                     encoded = await self._on_the_loop(work(predictor, version.ref), predictor)
                 else:
                     encoded = await asyncio.to_thread(_alone, work, predictor, version.ref)
-        except ModelFileError:
+        except MissingFileError:
             # The ref may have moved on a moment ago, and its old version been deleted.
             await self._cache.refresh()
             if await self._cache.resolve(ref) == version:

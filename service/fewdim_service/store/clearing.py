@@ -1,23 +1,56 @@
 """Keeping the files in step with the list of pending ones."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 
-from fewdim_service.errors import OUTAGES
+import sqlalchemy as sa
+
+from fewdim_service.errors import OUTAGES, StorageRefusedError
 from fewdim_service.store import pending_files
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files, new_key
 
 
+async def delete(
+    database: Database, files: Files, removal: Callable[..., None], *args: object
+) -> None:
+    """Commit the removal of some records, then erase the files that they named."""
+
+    def remove(db: sa.Connection) -> set[str]:
+        earlier = set(pending_files.expired(db))
+        removal(db, *args)
+        return set(pending_files.expired(db)) - earlier
+
+    await asyncio.to_thread(_erase, database, files, await database.commit(remove))
+
+
 def clear(database: Database, files: Files) -> None:
-    """What an outage keeps from being deleted stays listed for the next call."""
+    """Erase all that is due: what a kill, an outage or a refusal has left."""
+    with database.write() as db:
+        expired = pending_files.expired(db)
+    _erase(database, files, expired)
+
+
+def _erase(database: Database, files: Files, keys: Iterable[str]) -> None:
+    """What cannot be deleted now stays listed for a later `clear`."""
+    refused = []
     with suppress(*OUTAGES):
-        with database.write() as db:
-            expired = pending_files.expired(db)
-        for file in expired:
-            files.delete(file)
+        files.spool.clear()
+        database.empty_log()
+        for key in keys:
+            try:
+                files.delete(key)
+            except StorageRefusedError:
+                refused.append(key)
+                continue
             with database.write() as db:
-                pending_files.forget(db, file)
+                pending_files.forget(db, key)
+    if refused:
+        raise StorageRefusedError(
+            f"The record is deleted, but the file storage refuses to delete {refused[0]}, so the "
+            "data is still there. Allow fewdim to delete; a worker will then remove it."
+        )
 
 
 @asynccontextmanager

@@ -6,13 +6,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import filelock
 import sqlalchemy as sa
 
-from fewdim_service.errors import StartupError
 from fewdim_service.settings import Settings
 from fewdim_service.store.tables import catalog
 
@@ -23,6 +21,8 @@ Record = sa.Row[*tuple[Any, ...]]
 _MIGRATION_LOCK = 0x66657764696D  # Any number will do, if every replica uses it.
 # Left to itself, TCP takes from minutes to hours to notice that the database's machine has gone.
 _POSTGRESQL_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 15_000}
+_BUSY_SECONDS = 30
+_LOG_WAIT_MILLISECONDS = 250
 
 
 class Database:
@@ -71,12 +71,10 @@ class Database:
 
     def migrate(self) -> None:
         """Bring the schema up to date. Processes that start together take turns."""
-        from alembic import command, config, util
         from dbos import DBOS
 
-        alembic = config.Config()
-        scripts = str(Path(__file__).with_name("migrations"))
-        alembic.set_main_option("script_location", scripts.replace("%", "%%"))
+        from fewdim_service.store import migrations
+
         is_sqlite = self.engine.name == "sqlite"
         lock = filelock.FileLock(self._settings.folder("locks") / "migration")
         with lock, self.engine.connect() as connection:
@@ -87,14 +85,24 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            alembic.attributes["connection"] = connection
-            try:
-                command.upgrade(alembic, "head")
-            except util.CommandError as error:
-                raise StartupError(
-                    f"The database was written by a newer fewdim ({error}). Upgrade fewdim."
-                ) from error
+            earlier = migrations.format_of(connection)
+            migrations.upgrade(connection)
             connection.commit()
+            if is_sqlite and earlier == "1":  # Its free pages may still hold what was deleted.
+                connection.exec_driver_sql("VACUUM")
+
+    def empty_log(self) -> None:
+        """SQLite's write-ahead log holds old copies of rows, also of deleted ones.
+
+        A long read, such as a backup, puts this off until a later call.
+        """
+        if self.engine.name == "sqlite":
+            with self.read() as connection:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOG_WAIT_MILLISECONDS}")
+                try:
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+                finally:
+                    connection.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
 
 def create_engine(settings: Settings, *, durable: bool = True) -> sa.Engine:
@@ -110,14 +118,18 @@ def create_engine(settings: Settings, *, durable: bool = True) -> sa.Engine:
         json_serializer=partial(json.dumps, allow_nan=False, separators=(",", ":")),
     )
     if url.get_backend_name() != "sqlite":
-        url = url.set(drivername="postgresql+psycopg")
-        engine = create(url, pool_pre_ping=True, connect_args=_POSTGRESQL_TIMEOUTS)
+        timeouts = {k: str(v) for k, v in _POSTGRESQL_TIMEOUTS.items() if k not in url.query}
+        url = url.set(drivername="postgresql+psycopg").update_query_dict(timeouts)
+        engine = create(url, pool_pre_ping=True)
         # A process that freezes in a transaction must not keep all others from writing.
         set_up = ["SET idle_in_transaction_session_timeout = '10s'"]
     else:
-        engine = create(url, connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"})
+        engine = create(
+            url, connect_args={"timeout": _BUSY_SECONDS, "isolation_level": "IMMEDIATE"}
+        )
         set_up = [
             "PRAGMA foreign_keys = ON",
+            "PRAGMA secure_delete = ON",  # What is deleted is overwritten with zeros.
             f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}",
         ]
 

@@ -1,6 +1,7 @@
 """Records of data sets."""
 
 import time
+from pathlib import PurePosixPath
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,7 +9,7 @@ import sqlalchemy as sa
 from fewdim_service.errors import ConflictError, NotFoundError
 from fewdim_service.store import jobs, pending_files
 from fewdim_service.store.database import Record, page
-from fewdim_service.store.tables import datasets, has_id, new_id
+from fewdim_service.store.tables import datasets, has_id
 
 _BRIEF = [column for column in datasets.c if column.name != "description"]
 
@@ -16,7 +17,7 @@ _BRIEF = [column for column in datasets.c if column.name != "description"]
 def add(db: sa.Connection, name: str | None, file: str, description: dict[str, Any]) -> Record:
     pending_files.claim(db, file)
     insert = datasets.insert().values(
-        id=new_id(),
+        id=PurePosixPath(file).stem,  # So a message about the file names the data set.
         created=time.time(),
         name=name,
         rows=description["rows"],

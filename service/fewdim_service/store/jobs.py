@@ -9,7 +9,7 @@ from fewdim_service.errors import ConflictError, NotFoundError
 from fewdim_service.schemas import JobStatus
 from fewdim_service.store import pending_files
 from fewdim_service.store.database import Record, page
-from fewdim_service.store.tables import has_id, jobs
+from fewdim_service.store.tables import has_id, job_totals, jobs
 
 _UNFINISHED = jobs.c.status.in_(["queued", "running"])
 
@@ -45,7 +45,7 @@ def newest(
 
 
 def unfinished(db: sa.Connection) -> list[str]:
-    return list(db.scalars(sa.select(jobs.c.id).where(_UNFINISHED)))
+    return list(db.scalars(sa.select(jobs.c.id).where(_UNFINISHED).order_by(jobs.c.created)))
 
 
 def is_unfinished(db: sa.Connection, id: str) -> bool:
@@ -61,11 +61,15 @@ def count(db: sa.Connection, status: JobStatus) -> int:
     return db.execute(sa.select(sa.func.count()).where(jobs.c.status == status)).scalar_one()
 
 
-def totals(db: sa.Connection) -> list[Record]:
-    """For each kind and status: how many jobs, and the seconds that they ran."""
-    seconds = sa.func.coalesce(sa.func.sum(jobs.c.ended - jobs.c.started), 0)
-    query = sa.select(jobs.c.kind, jobs.c.status, sa.func.count(), seconds)
+def counts(db: sa.Connection) -> list[Record]:
+    """For each kind and status, how many jobs are on record."""
+    query = sa.select(jobs.c.kind, jobs.c.status, sa.func.count())
     return list(db.execute(query.group_by(jobs.c.kind, jobs.c.status)))
+
+
+def totals(db: sa.Connection) -> list[Record]:
+    """For each kind and status: how many jobs ever ended so, and the seconds that they ran."""
+    return list(db.execute(job_totals.select()))
 
 
 def start(db: sa.Connection, id: str) -> bool:
@@ -81,7 +85,14 @@ def report(db: sa.Connection, id: str, progress: float, **values: Any) -> bool:
 
 def end(db: sa.Connection, id: str, status: JobStatus, **values: Any) -> bool:
     """Give the job its one outcome. Success, failure and a cancel compete; the first one wins."""
-    return _update(db, id, status=status, ended=time.time(), **values)
+    if not _update(db, id, status=status, ended=time.time(), **values):
+        return False
+    job = db.execute(sa.select(jobs.c.kind, jobs.c.started, jobs.c.ended).filter_by(id=id)).one()
+    key, seconds = {"kind": job.kind, "status": status}, job.ended - (job.started or job.ended)
+    more = {"jobs": job_totals.c.jobs + 1, "seconds": job_totals.c.seconds + seconds}
+    if not db.execute(job_totals.update().filter_by(**key).values(more)).rowcount:
+        db.execute(job_totals.insert().values(**key, jobs=1, seconds=seconds))
+    return True
 
 
 def delete(db: sa.Connection, id: str) -> None:

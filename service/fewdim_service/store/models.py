@@ -81,8 +81,9 @@ def publish(
     *,
     dataset: str | None,
     job: str | None = None,
+    fit: str | None = None,
 ) -> Record:
-    """Add the name's next version."""
+    """Add the name's next version. One that was not fitted itself has its source's `fit`."""
     pending_files.claim(db, file)
     bump = model_names.update().values(last_version=model_names.c.last_version + 1)
     version = db.scalar(bump.filter_by(name=name).returning(model_names.c.last_version))
@@ -96,6 +97,7 @@ def publish(
         created=time.time(),
         dataset=dataset,
         job=job,
+        fit=fit or f"{name}@{version}",
         file=file,
         summary=_summary(description, metrics),
         description=description,

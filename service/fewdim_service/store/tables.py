@@ -2,10 +2,17 @@
 
 import re
 import secrets
+from typing import Any
 
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
+
+
+def _file_column(name: str, *, nullable: bool = False) -> sa.Column[str]:
+    """It holds the key of a stored file. A backup finds the files through these columns."""
+    return sa.Column(name, sa.String, nullable=nullable, info={"names_file": True})
+
 
 # One row. Writers take turns by locking it, and `revision` counts changes to what refs mean.
 catalog = sa.Table(
@@ -13,6 +20,8 @@ catalog = sa.Table(
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("revision", sa.BigInteger, nullable=False),
+    # Tells this deployment's backups from another's.
+    sa.Column("deployment", sa.String),
 )
 
 datasets = sa.Table(
@@ -23,7 +32,7 @@ datasets = sa.Table(
     sa.Column("name", sa.String),
     sa.Column("rows", sa.BigInteger, nullable=False),
     sa.Column("column_count", sa.Integer, nullable=False),
-    sa.Column("file", sa.String, nullable=False),
+    _file_column("file"),
     sa.Column("description", sa.JSON, nullable=False),
 )
 
@@ -39,11 +48,23 @@ jobs = sa.Table(
     sa.Column("ended", sa.Double),
     sa.Column("dataset", sa.String, nullable=False),
     sa.Column("model", sa.String),
-    sa.Column("file", sa.String),
+    _file_column("file", nullable=True),
     sa.Column("idempotency_key", sa.String, unique=True),
     sa.Column("error", sa.JSON),
     sa.Column("request", sa.JSON, nullable=False),
     sa.Column("result", sa.JSON),
+    # What a worker is told, so that the job can start again after an upgrade or a restore.
+    sa.Column("payload", sa.JSON),
+)
+
+# Of every job that ever ended. Prometheus needs counts that a delete does not lower.
+job_totals = sa.Table(
+    "job_totals",
+    metadata,
+    sa.Column("kind", sa.String, primary_key=True),
+    sa.Column("status", sa.String, primary_key=True),
+    sa.Column("jobs", sa.BigInteger, nullable=False),
+    sa.Column("seconds", sa.Double, nullable=False),
 )
 
 # A name outlives its versions, so that a version number is never given out twice.
@@ -62,7 +83,9 @@ models = sa.Table(
     sa.Column("created", sa.Double, nullable=False, index=True),
     sa.Column("dataset", sa.String),
     sa.Column("job", sa.String),
-    sa.Column("file", sa.String, nullable=False),
+    _file_column("file"),
+    # The ref of the version that was fitted: its own, or the one that it was recalibrated from.
+    sa.Column("fit", sa.String),
     # What a list shows, so that it need not read the two large documents after it.
     sa.Column("summary", sa.JSON, nullable=False),
     sa.Column("description", sa.JSON, nullable=False),
@@ -79,8 +102,8 @@ aliases = sa.Table(
 )
 
 # Files that no record names, and when each may be deleted.
-loose_files = sa.Table(
-    "loose_files",
+pending_files = sa.Table(
+    "pending_files",
     metadata,
     sa.Column("file", sa.String, primary_key=True),
     sa.Column("expires", sa.Double, nullable=False),
@@ -91,7 +114,13 @@ workers = sa.Table(
     metadata,
     sa.Column("id", sa.String, primary_key=True),
     sa.Column("heartbeat", sa.Double, nullable=False),
+    sa.Column("build", sa.String),
 )
+
+
+def file_columns() -> list[sa.Column[Any]]:
+    columns = (column for table in metadata.sorted_tables for column in table.c)
+    return [column for column in columns if column.info.get("names_file")]
 
 
 def new_id() -> str:

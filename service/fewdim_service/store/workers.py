@@ -9,9 +9,15 @@ from fewdim_service.store.tables import workers
 STOPPED = 0.0
 
 
-def beat(db: sa.Connection, id: str, heartbeat: float) -> None:
-    if not db.execute(workers.update().filter_by(id=id).values(heartbeat=heartbeat)).rowcount:
-        db.execute(workers.insert().values(id=id, heartbeat=heartbeat))
+def beat(db: sa.Connection, id: str, build: str, heartbeat: float) -> None:
+    values = {"build": build, "heartbeat": heartbeat}
+    if not db.execute(workers.update().filter_by(id=id).values(values)).rowcount:
+        db.execute(workers.insert().values(id=id, **values))
+
+
+def builds(db: sa.Connection) -> set[str]:
+    """Of the workers that have neither stopped nor been given up for lost."""
+    return set(db.scalars(sa.select(workers.c.build).where(workers.c.heartbeat != STOPPED)))
 
 
 def heartbeats(db: sa.Connection) -> dict[str, float]:
