@@ -13,7 +13,7 @@ x-fewdim: &fewdim
     - path: .env
       required: false
   environment:
-    FEWDIM_DATABASE_URL: postgresql://fewdim:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}@database/fewdim
+    FEWDIM_DATABASE_URL: ${FEWDIM_DATABASE_URL:-postgresql://fewdim:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}@database/fewdim}
     FEWDIM_PORT: 8000 # The port in .env is the one published on the host.
   volumes:
     - data:/data
@@ -31,6 +31,7 @@ services:
   worker:
     <<: *fewdim
     command: ["worker"]
+    cpu_shares: 32 # Of 1,024. A low priority counts only inside its own container.
     healthcheck:
       disable: true # It has no port. The API's /ready counts the workers that are alive.
 

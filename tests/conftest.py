@@ -9,6 +9,20 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support import samples  # noqa: E402
 from tests.support.processes import Server, Worker  # noqa: E402
 
+_SLOW_FIXTURES = {"start_server", "start_worker", "strict_server", "browser"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that starts a server or a browser is slow. Quick ones share one server."""
+    for item in items:
+        if not _SLOW_FIXTURES.isdisjoint(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+        is_sharing = "server" in item.fixturenames and not item.get_closest_marker("slow")
+        # The tests of a group run in one process, and so share their fixtures.
+        group = "server" if is_sharing else f"{item.path.parent.name}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):

@@ -1,14 +1,20 @@
 """The decorator for numba kernels, and the float32 functions that let their loops vectorise.
 
-A call to the C library's exp or log keeps a loop scalar. numba's cache does not notice an edit to
-this file, so delete the cached kernels after one.
+A call to the C library's exp or log keeps a loop scalar.
 """
 
+import os
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+import platformdirs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,7 +31,33 @@ _OPTIONS: dict[str, Any] = {
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    """Compiled at its first call, and kept on disk if there is anywhere to write."""
+    folder = cache_folder()
+    # numba reads this setting as it decorates. Other libraries' kernels must not be affected.
+    config: Any = numba.config
+    earlier, config.CACHE_DIR = config.CACHE_DIR, str(folder or "")
+    try:
+        return cast(Function, numba.njit(cache=folder is not None, **_OPTIONS)(function))
+    finally:
+        config.CACHE_DIR = earlier
+
+
+@cache
+def cache_folder() -> Path | None:
+    """One for each release, since numba notices a change only in a kernel's own file."""
+    this_file = Path(__file__)
+    release = f"kernels-{version('fewdim')}-{zlib.crc32(this_file.read_bytes()):08x}"
+    for parent in (
+        os.environ.get("NUMBA_CACHE_DIR"),
+        this_file.with_name("__pycache__"),
+        platformdirs.user_cache_dir("fewdim"),
+    ):
+        if parent:
+            with suppress(OSError):
+                (folder := Path(parent, release)).mkdir(parents=True, exist_ok=True)
+                if os.access(folder, os.W_OK):
+                    return folder
+    return None
 
 
 def inlined(function: Function) -> Function:

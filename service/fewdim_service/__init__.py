@@ -11,5 +11,6 @@ http/        what routes share, and the layers that cover them all
 handlers/    what each request does, whatever transport brought it
 serving/     loaded models, and running them on rows
 jobs/        the queue, the workflows and the worker
+backups/     `fewdim backup` and `fewdim restore`
 store/       SQL tables and files
 """

@@ -15,6 +15,7 @@ from fewdim_service.http.guard import Guard
 from fewdim_service.http.hot import HotRoutes
 from fewdim_service.http.observer import Observer
 from fewdim_service.http.openapi import paths_without_key
+from fewdim_service.http.proxies import BehindProxy
 from fewdim_service.protocols import PROTOCOLS
 from fewdim_service.schemas import Problem
 from fewdim_service.settings import Settings
@@ -34,8 +35,9 @@ def create_app(settings: Settings) -> ASGIApp:
     app: ASGIApp = HotRoutes(_routes(service), service, PROTOCOLS)
     app = Guard(app, settings, PROTOCOLS, paths_without_key(_ROUTERS))
     app = problems.Problems(app, PROTOCOLS)
-    app = ErrorPages(app, settings)
-    return Observer(app, PROTOCOLS)
+    app = ErrorPages(app)
+    app = Observer(app, PROTOCOLS)
+    return BehindProxy(app, settings.root_path)
 
 
 class _Api(FastAPI):
@@ -52,6 +54,7 @@ def _routes(service: Service) -> FastAPI:
         title="fewdim",
         summary="Upload a table; get a small, fast, honestly scored model behind a URL.",
         version=version("fewdim"),
+        openapi_url=None,
         docs_url=None,
         redoc_url=None,
         lifespan=lambda _: service.running(),

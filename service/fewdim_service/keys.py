@@ -1,26 +1,28 @@
-"""The API key that a server makes for itself when it needs one and was given none."""
+"""The API key that a server makes for itself when it is given none."""
 
 import secrets
-import sys
 
 import filelock
 
-from fewdim_service.settings import Settings, is_loopback
+from fewdim_service.settings import Settings
 
 
-def api_key(settings: Settings) -> str | None:
+def api_key(settings: Settings) -> str:
+    """The one that was set, or else the one in the data folder, which is made if need be."""
     if settings.api_key:
         return settings.api_key.get_secret_value()
-    # A predict-only key would restrict nothing if the rest needed no key at all.
-    if is_loopback(settings.host) and not settings.predict_key:
-        return None
-    path = settings.data_dir / "api-key"
     with filelock.FileLock(settings.folder("locks") / "api-key"):
-        path.touch(mode=0o600)
-        if key := path.read_text().strip():
-            print(f"Requests need the API key that is stored in {path}", file=sys.stderr)
-        else:
-            key = secrets.token_urlsafe(32)
-            path.write_text(key + "\n")
-            print(f"New API key, shown only now and stored in {path}:\n{key}", file=sys.stderr)
-    return key
+        settings.key_file.touch(mode=0o600)
+        if not settings.key_file.read_text().strip():
+            settings.key_file.write_text(secrets.token_urlsafe(32) + "\n")
+        return settings.key_file.read_text().strip()
+
+
+def announcement(settings: Settings) -> str:
+    """Makes the key, and says where it is. A key that every request needs is shown once."""
+    is_new, key, path = not settings.key_file.exists(), api_key(settings), settings.key_file
+    if not settings.always_needs_key:
+        return f"Requests through a proxy need the API key that is stored in {path}"
+    if is_new:
+        return f"New API key, shown only now and stored in {path}:\n{key}"
+    return f"Requests need the API key that is stored in {path}"

@@ -31,6 +31,7 @@ def configure(level: str) -> None:
     plain = logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S")
     handler.setFormatter(plain if sys.stderr.isatty() else _JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     log.setLevel(level.upper())
     # DBOS adds a handler in a format of its own unless it finds one.
     logging.getLogger("dbos").addHandler(logging.NullHandler())

@@ -35,15 +35,24 @@ Verbatim = Annotated[T, WrapValidator(lambda value, _: value), SerializeAsAny()]
 
 
 def with_fields_of(report: Any) -> Callable[[type[Reply]], type[Reply]]:
-    """Gives a reply the fields of a library result, as attributes. An absent one reads as None."""
+    """Gives a reply the fields of a library result, as attributes.
+
+    One that is absent reads as None, so a client also works with an older server.
+    """
+
+    def mark_required(schema: dict[str, Any]) -> None:
+        schema["required"] = sorted({*schema["required"], *report.__required_keys__})
 
     def extend(reply: type[Reply]) -> type[Reply]:
         fields: dict[str, Any] = {
-            name: (Verbatim[hint], ... if name in report.__required_keys__ else None)  # type: ignore[misc, valid-type]
+            name: (Verbatim[hint], None)  # type: ignore[misc, valid-type]
             for name, hint in get_type_hints(report).items()
             if name not in reply.model_fields
         }
-        return create_model(reply.__name__, __base__=reply, __module__=__name__, **fields)
+        config = ConfigDict(json_schema_extra=mark_required)
+        return create_model(
+            reply.__name__, __base__=reply, __module__=__name__, __config__=config, **fields
+        )
 
     return extend
 

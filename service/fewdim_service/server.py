@@ -14,31 +14,35 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 import uvicorn
-from sqlalchemy.exc import ProgrammingError
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from fewdim_service import keys, logs
-from fewdim_service.errors import DATABASE_DOWN, StartupError, StorageDownError, StorageRefusedError
+from fewdim_service.errors import StartupError
+from fewdim_service.http.connections import ImpatientProtocol
 from fewdim_service.logs import log
 from fewdim_service.processes import die_with
 from fewdim_service.settings import Settings
-from fewdim_service.store.database import Database
-from fewdim_service.store.files import Files
+from fewdim_service.store.opening import prepare_store
 
 # Docker kills after ten seconds; requests in flight and then the worker must fit in that.
 _GRACE_SECONDS = 4
+# Longer than proxies keep an idle connection (nginx 60, Traefik 90), so none is closed under them.
+KEEP_ALIVE_SECONDS = 120
 
 
 def serve(settings: Settings, *, with_worker: bool, with_demo: bool) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # So that the stack below unwinds.
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         listener = stack.enter_context(_listen(settings))
-        if key := keys.api_key(settings):
-            os.environ["FEWDIM_API_KEY"] = key
-        _open_store(settings)
+        if not settings.api_key:
+            print(keys.announcement(settings), file=sys.stderr)
+        if settings.always_needs_key:  # The demo is a client like any other.
+            os.environ["FEWDIM_API_KEY"] = keys.api_key(settings)
+        prepare_store(settings)
         url = _url(listener)
         if with_worker:
             stack.enter_context(_kept_alive("worker", "--parent", str(os.getpid())))
@@ -58,7 +62,7 @@ def work(settings: Settings, parent: int | None) -> None:
     if parent:
         die_with(parent)
     else:
-        _open_store(settings)
+        prepare_store(settings)
     worker.run(settings)
 
 
@@ -99,14 +103,15 @@ def _run_api(settings: Settings, listener: socket.socket) -> None:
         f"{__name__}:application",
         factory=True,
         workers=settings.workers,
+        interface="asgi3",
         lifespan="on",
+        http=partial(ImpatientProtocol, settings.stall_seconds),  # type: ignore[arg-type]
         ws="none",
         log_config=None,
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        # Longer than clients and proxies keep a connection, so that none is closed under them.
-        timeout_keep_alive=75,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_GRACE_SECONDS,
         timeout_worker_healthcheck=30,
     )
@@ -130,33 +135,6 @@ def _url(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def _open_store(settings: Settings) -> None:
-    """A wrong URL, password or bucket shows now, and not at some later request."""
-    try:
-        database, files = Database(settings), Files(settings)
-    except (ImportError, ValueError) as error:
-        raise StartupError(
-            "Check FEWDIM_DATABASE_URL and FEWDIM_STORAGE_URL, and that the extras "
-            f"'postgres' and 's3' are installed if they need them: {error}"
-        ) from error
-    try:
-        database.migrate()
-        if settings.storage_url:
-            files.check_permissions()
-    except (StorageDownError, StorageRefusedError) as error:
-        raise StartupError(f"Cannot use FEWDIM_STORAGE_URL ({error.__cause__}). {error}") from error
-    except ProgrammingError as error:
-        raise StartupError(
-            f"The database refuses: {error.orig}. Its role needs the right to CREATE in the "
-            "database and in the schema `public`; the database's owner has it."
-        ) from error
-    except DATABASE_DOWN as error:
-        cause = getattr(error, "orig", error)
-        raise StartupError(f"Cannot open the database {database.engine.url}: {cause}") from error
-    finally:
-        database.engine.dispose()
 
 
 def _spawn(module: str, *arguments: str) -> subprocess.Popen[bytes]:

@@ -16,6 +16,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from fewdim.tables.options import Limits
 
 _TABLES = Limits()
+ROOT_PATH = r"(/[A-Za-z0-9_~-][A-Za-z0-9_.~-]*)*"
 
 
 def usable_memory(container_limit: Path = Path("/sys/fs/cgroup/memory.max")) -> int:
@@ -31,7 +32,9 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
+    root_path: str = Field("", pattern=f"^{ROOT_PATH}$")
     workers: PositiveInt = 1
+    stall_seconds: PositiveFloat = 30
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     data_dir: Path = platformdirs.user_data_path("fewdim")
@@ -56,6 +59,18 @@ class Settings(BaseSettings):
     max_predict_rows: PositiveInt = 100_000
     model_cache_bytes: ByteSize = ByteSize(2**29)
 
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_from_kubernetes(cls, port: object) -> object:
+        """It sets FEWDIM_PORT=tcp://ADDRESS:PORT in every pod, for a Service named fewdim."""
+        is_link = isinstance(port, str) and port.startswith("tcp://")
+        return cls.model_fields["port"].default if is_link else port
+
+    @field_validator("root_path", mode="before")
+    @classmethod
+    def _no_slash_at_the_end(cls, path: object) -> object:
+        return path.rstrip("/") if isinstance(path, str) else path
+
     @field_validator("data_dir")
     @classmethod
     def _absolute(cls, path: Path) -> Path:
@@ -79,6 +94,20 @@ class Settings(BaseSettings):
     @classmethod
     def _comma_separated(cls, hosts: object) -> object:
         return hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
+
+    @property
+    def always_needs_key(self) -> bool:
+        """Otherwise only a request through a proxy needs it."""
+        # A predict-only key would restrict nothing if the rest needed no key at all.
+        return bool(self.api_key or self.predict_key) or not is_loopback(self.host)
+
+    @property
+    def key_file(self) -> Path:
+        return self.data_dir / "api-key"
+
+    @property
+    def database_file(self) -> Path:
+        return self.data_dir / "database" / "fewdim.sqlite"
 
     @cached_property
     def table_limits(self) -> Limits:

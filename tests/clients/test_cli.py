@@ -119,6 +119,7 @@ def test_users_text_stays_text(fewdim):
     assert "[/b]" in fewdim("fit", "odd.pq", "-t", "[/b]", code=1).stderr
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_bar_and_a_table(fewdim, server):
     pty = pytest.importorskip("pty")
 
@@ -170,6 +171,7 @@ def test_no_server_and_no_key_are_explained(fewdim, silent_url, strict_server):
     assert "FEWDIM_API_KEY" in fewdim("jobs", "list", url=strict_server.url, code=1).stderr
 
 
+@pytest.mark.slow
 def test_ctrl_c_cancels_the_fit(fewdim, server, tmp_path):
     def running():
         jobs = fewdim("jobs", "list", "--status", "running", "--json")
@@ -186,9 +188,11 @@ def test_ctrl_c_cancels_the_fit(fewdim, server, tmp_path):
     assert "was cancelled" in fewdim("jobs", "wait", job, code=1).stderr
 
 
-def test_help_imports_no_numerics():
-    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"]
+@pytest.mark.parametrize("arguments", [["--help"], ["serve", "--help"]])
+def test_help_imports_no_numerics(arguments):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"numpy", "pandas", "pyarrow", "httpx", "pydantic", "sqlalchemy"}
+    assert not imported & {"numpy", "pandas", "pyarrow", "httpx", "pydantic"}
+    assert not imported & {"fastapi", "sqlalchemy"}

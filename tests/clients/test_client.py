@@ -82,6 +82,7 @@ def test_a_recalibration_makes_a_new_version(client):
     report = client.recalibrate(model, new.assign(size=new["size"] + 2))
     assert report["model"] == "client-size@2"
     assert report["offset"] == pytest.approx([2], abs=0.3)
+    assert client.recalibrate(model, new, name="client-other")["model"] == "client-other@1"
 
 
 @pytest.mark.parametrize(
@@ -167,6 +168,7 @@ def test_a_refusal_carries_the_servers_words_and_leaves_nothing(strict):
     assert list(strict.datasets.list()) == before
 
 
+@pytest.mark.slow
 def test_a_job_that_fails_raises_its_error(client):
     with pytest.raises(JobError, match="limit") as failure:
         client.fit(parts(), name="client-slow", time_limit=0.2, **SIZE | ENDLESS)

@@ -13,6 +13,8 @@ from tests.support.processes import PATIENCE
 from tests.support.programs import require
 
 ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.slow
+
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 

@@ -34,6 +34,15 @@ def test_there_is_no_default_password_or_key(tmp_path):
     assert [name for name in services if "ports" in services[name]] == ["api"]
 
 
+def test_the_env_file_may_name_another_database(tmp_path):
+    url = "postgresql://me@elsewhere/fewdim"
+    read = read_compose(tmp_path, f"POSTGRES_PASSWORD=given\nFEWDIM_DATABASE_URL={url}")
+    services = json.loads(read.stdout)["services"]
+    for role in ("api", "worker"):
+        assert services[role]["environment"]["FEWDIM_DATABASE_URL"] == url
+    assert services["worker"]["cpu_shares"] < services["api"].get("cpu_shares", 1024) / 10
+
+
 def test_the_services_own_commands_do_the_main_job(tmp_path):
     with Postgres() as postgres:
         env_file = f"POSTGRES_PASSWORD={postgres.password}\nFEWDIM_API_KEY=from-the-env-file"

@@ -3,9 +3,9 @@
 import io
 import shutil
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,6 +13,10 @@ import pandas as pd
 import pytest
 
 import fewdim
+from fewdim_service.backups import records
+from fewdim_service.settings import Settings
+from fewdim_service.store import migrations
+from fewdim_service.store.database import Database
 from tests.support.processes import Command, Server, Worker, ok, problem, until
 from tests.support.programs import require
 from tests.support.samples import ENDLESS, INPUTS, ROWS, SIZE, parts
@@ -172,25 +176,75 @@ def test_a_job_waits_out_a_storage_outage(cluster):
     ok(api.http.get("/ready"))
 
 
-def test_a_backup_restores_elsewhere(cluster, start_server, tmp_path):
-    postgres, fs = cluster.postgres, cluster.s3.fs
+def test_a_backup_restores_to_a_cluster_and_to_one_machine(cluster, start_server, tmp_path):
+    postgres, backup = cluster.postgres, str(tmp_path / "backup")
     answer = cluster.api.predict(cluster.api.fit(name="saved", **cluster.fit), ROWS)
-    dump = tmp_path / "fewdim.dump"
-    subprocess.run([require("pg_dump"), "-Fc", "-f", dump, postgres.url()], check=True)
-    for folder in ("datasets", "models"):
-        for file in fs.find(f"fewdim/live/{folder}"):
-            fs.cp_file(file, file.replace("/live/", "/restored/"))
+    live = {"database_url": postgres.url(), "storage_url": "s3://fewdim/live"}
+    environment = cluster.s3.environment
+    taking = Command(tmp_path / "tool", "backup", backup, environment=environment, **live)
+    assert taking.finish() == 0, taking.log
 
     postgres.query("CREATE DATABASE restored")
-    subprocess.run([require("pg_restore"), "-d", postgres.url("restored"), dump], check=True)
-    restored = start_server(
-        database_url=postgres.url("restored"),
-        storage_url="s3://fewdim/restored",
-        environment=cluster.s3.environment,
-        slots=1,
-    )
-    assert restored.predict("saved", ROWS) == answer
-    assert restored.fit(name="saved", **cluster.fit) == "saved@2"
+    elsewhere = {"database_url": postgres.url("restored"), "storage_url": "s3://fewdim/restored"}
+    for name, settings in {"cluster": elsewhere | {"environment": environment}, "one": {}}.items():
+        restoring = Command(tmp_path / name, "restore", backup, **settings)
+        assert restoring.finish() == 0, restoring.log
+        restored = start_server(data_dir=tmp_path / name, slots=1, **settings)
+        assert restored.predict("saved", ROWS) == answer
+        assert restored.fit(name="saved", **cluster.fit) == "saved@2"
+        restored.stop()
+
+
+def test_a_refused_delete_is_reported_and_finished_later(cluster, tmp_path):
+    api, s3 = cluster.api, cluster.s3
+    dataset = api.upload(parts(seed=2))
+    file = f"fewdim/live/datasets/{dataset}.parquet"
+    with s3.denying("s3:DeleteObject", "live"):
+        assert "refuses to delete" in problem(api.http.delete(f"/datasets/{dataset}"), 500)
+        assert s3.fs.exists(file)
+        assert "fewdim_undeleted_files 1.0" in api.http.get("/metrics").text
+        settings = {"storage_url": "s3://fewdim/live", "environment": s3.environment}
+        starting = Command(tmp_path / "data", "worker", **settings)
+        assert starting.finish() == 1
+        assert "refuses to delete" in starting.log
+    until(lambda: "fewdim_undeleted_files 0.0" in api.http.get("/metrics").text)
+    assert not s3.fs.exists(file)
+
+
+def test_a_refusal_fails_a_job_at_once(cluster):
+    with cluster.s3.denying("s3:PutObject", "live/scratch"):
+        job = cluster.api.wait(cluster.api.submit(name="refused", **cluster.fit))
+    assert "refuses to write" in job["error"]
+
+
+def test_a_role_that_may_not_create_is_told_so(cluster, tmp_path):
+    postgres = cluster.postgres
+    postgres.query(f"CREATE ROLE guest LOGIN PASSWORD '{postgres.password}'")
+    postgres.query("CREATE DATABASE empty")
+    url = postgres.url("empty").replace("//fewdim:", "//guest:")
+    command = Command(tmp_path / "data", "worker", database_url=url)
+    assert command.finish() == 1
+    assert "CREATE" in command.log
+    assert "Traceback" not in command.log
+
+
+def test_a_database_of_format_1_is_migrated(cluster, start_server, tmp_path):
+    """The migration itself runs on PostgreSQL, over the rows that the release wrote."""
+    shutil.unpack_archive(Path(__file__).with_name("formats") / "1-search-in-flight.zip", tmp_path)
+    cluster.postgres.query("CREATE DATABASE old")
+    settings = {"database_url": cluster.postgres.url("old"), "storage_url": str(tmp_path / "files")}
+    database = Database(Settings(data_dir=tmp_path / "data", **settings))
+    with (
+        database.closing(),
+        database.engine.begin() as db,
+        records.open_file(tmp_path / "database/fewdim.sqlite") as source,
+    ):
+        migrations.upgrade(db, "1")
+        records.copy(source, db, records.tables_of(db))
+    server = start_server(slots=1, **settings)
+    jobs = ok(server.http.get("/jobs"))["jobs"]
+    assert [server.wait(job["id"])["status"] for job in jobs] == ["succeeded"] * 6
+    assert ok(server.http.get("/models/linear/metrics"))["test"]["task"] == "regression"
 
 
 def test_a_wrong_storage_key_stops_the_start(cluster, tmp_path):

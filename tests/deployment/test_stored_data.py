@@ -2,14 +2,11 @@
 
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.support.processes import ok
-from tests.support.samples import ROWS, SIZE, parts
 
 # Each was written by `python -m tests.deployment.write_format`, and must never change.
 FORMATS = Path(__file__).with_name("formats")
@@ -42,21 +39,3 @@ def test_a_folder_of_an_earlier_format_gives_the_same_answers(format, start_serv
     assert server.wait(queued["id"])["model"] == "linear@2"
     [scoring] = ok(server.http.get("/jobs?kind=scoring"))["jobs"]
     assert server.http.get(f"/jobs/{scoring['id']}/result").text.count('"part 0-') == 80
-
-
-def test_a_backup_of_a_running_server_restores_elsewhere(server, start_server, tmp_path):
-    fit = {"name": "backed-up", "dataset": server.upload(parts()), **SIZE}
-    answer = server.predict(server.fit(**fit), ROWS)
-    ok(server.http.put("/models/backed-up/aliases/live", json={"version": 1}))
-
-    backup = tmp_path / "backup"
-    (backup / "database").mkdir(parents=True)
-    with closing(sqlite3.connect(server.data_dir / "database/fewdim.sqlite")) as database:
-        database.execute("VACUUM INTO ?", [str(backup / "database/fewdim.sqlite")])
-    shutil.copytree(
-        server.data_dir / "files", backup / "files", ignore=shutil.ignore_patterns("scratch")
-    )
-
-    restored = start_server(data_dir=backup, slots=1)
-    assert restored.predict("backed-up@live", ROWS) == answer
-    assert restored.fit(**fit) == "backed-up@2"

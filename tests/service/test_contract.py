@@ -5,10 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.processes import ok, problem
-from tests.support.samples import ROWS
+from tests.support.samples import ROWS, SIZE
 
 
+@pytest.mark.slow
 def test_the_examples_work_in_order(server):
     paths = ok(server.http.get("/openapi.json"))["paths"]
 
@@ -58,7 +61,7 @@ def test_a_request_id_joins_reply_and_log(server):
     assert (line["message"], line["status"]) == ("GET /nowhere 404", 404)
 
 
-def test_metrics_count_requests_and_rows(server, size_model):
+def test_metrics_count_requests_and_rows(server, size_model, parts_dataset):
     def figures():
         lines = server.http.get("/metrics").text.splitlines()
         pairs = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
@@ -73,4 +76,10 @@ def test_metrics_count_requests_and_rows(server, size_model):
         'fewdim_unusual_rows_total{model="size"}': 1,
     }.items():
         assert after[series] - before.get(series, 0) == growth
-    assert after['fewdim_job_seconds_sum{kind="fit",status="succeeded"}'] > 0
+
+    job = server.run(name="counted", dataset=parts_dataset, **SIZE)
+    seconds = 'fewdim_job_seconds_sum{kind="fit",status="succeeded"}'
+    total = figures()[seconds]
+    assert total > after[seconds] > 0
+    ok(server.http.delete(f"/jobs/{job['id']}"))
+    assert figures()[seconds] == total

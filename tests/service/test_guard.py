@@ -20,7 +20,8 @@ def test_every_route_but_health_needs_the_key(start_server):
     probes = ("/health", "/ready", "/v2/health/live", "/v2/health/ready")
     always = {("get", path) for path in probes}
     predicting = {("post", f"/models/x/{verb}") for verb in ("predict", "transform", "invocations")}
-    predicting |= {("get", "/models/x/ping"), *(r for r in routes if r[1].startswith("/v2"))}
+    predicting |= {("get", f"/models/x/{verb}") for verb in ("ping", "health", "version")}
+    predicting |= {*(r for r in routes if r[1].startswith("/v2"))}
     assert allowed() == allowed(headers={"authorization": "Bearer main-secre"}) == always
     assert allowed(headers={"authorization": "Bearer client-secret"}) == always | predicting
     assert allowed(headers={"x-api-key": "main-secret"}) == set(routes)
@@ -63,3 +64,26 @@ def test_our_own_pages_are_let_in(server):
     ok(server.http.get("/models", headers={"origin": server.url}))
     for host in ("localhost:8000", "[::1]:8000"):
         ok(server.http.get("/models", headers={"host": host, "origin": f"http://{host}"}))
+
+
+@pytest.mark.parametrize(
+    "sign", ["forwarded", "via", "x-forwarded-for", "x-forwarded-proto", "x-real-ip"]
+)
+def test_a_request_through_a_proxy_needs_the_key(server, sign):
+    key = (server.data_dir / "api-key").read_text().strip()
+    assert key not in server.log
+    assert "proxy" in problem(server.http.get("/models", headers={sign: "x"}), 401)
+    problem(server.http.post("/models/x/predict", headers={sign: "x", "x-api-key": "no"}), 401)
+    ok(server.http.get("/models", headers={sign: "x", "x-api-key": key, "host": "example.org"}))
+    ok(server.http.get("/health", headers={sign: "x"}))
+
+
+@pytest.mark.parametrize(
+    ("prefix", "root"), [("/lab/fewdim/", "/lab/fewdim"), ("", ".."), ('//example.org/"', "..")]
+)
+def test_links_lead_back_through_the_proxy(server, parts_dataset, prefix, root):
+    key = (server.data_dir / "api-key").read_text().strip()
+    headers = {"x-forwarded-prefix": prefix, "x-api-key": key}
+    assert f'href="{root}/ui/jobs"' in server.http.get("/ui/models", headers=headers).text
+    moved = server.http.get("/models/", headers=headers)
+    assert moved.headers["location"] == f"{root}/models"

@@ -60,6 +60,7 @@ def test_a_retry_with_the_same_key_makes_no_second_job(server, parts_dataset):
     assert first["id"] in problem(other, 409)
 
 
+@pytest.mark.slow
 def test_a_cancel_frees_the_slots_and_leaves_nothing(server, size_model):
     dataset, models = server.upload(parts()), server.files("models")
     # Between them they take every slot.
@@ -76,6 +77,7 @@ def test_a_cancel_frees_the_slots_and_leaves_nothing(server, size_model):
     until(lambda: not server.files("scratch"))
 
 
+@pytest.mark.slow
 def test_a_job_past_its_time_limit_fails_and_leaves_no_model(server, parts_dataset):
     body = {"name": "slow", "dataset": parts_dataset, "time_limit": 0.5, **SIZE, **ENDLESS}
     job = server.wait(server.submit(**body))

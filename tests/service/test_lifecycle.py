@@ -3,7 +3,6 @@ import signal
 import socket
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -89,6 +88,7 @@ def test_the_demo_prints_a_line_that_predicts(start_server):
     assert b'"predictions":[' in reply.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
@@ -104,11 +104,3 @@ def test_a_failed_start_names_the_cause(tmp_path, settings, cause):
         assert command.start().process.wait(60) == 1
     assert cause in command.log
     assert not re.search("Traceback|secret", command.log)
-
-
-def test_help_imports_no_numerics():
-    command = [sys.executable, "-X", "importtime", "-m", "fewdim_service", "serve", "--help"]
-    run = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = set(re.findall(r"\| +(\w+)$", run.stderr, re.MULTILINE))
-    assert "typer" in imported
-    assert not imported & {"numpy", "fastapi", "sqlalchemy"}

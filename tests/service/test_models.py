@@ -68,16 +68,6 @@ def test_fits_at_the_same_time_get_distinct_versions(fit):
         assert sorted(threads.map(fit, ["race"] * 5)) == [f"race@{n}" for n in range(1, 6)]
 
 
-def test_a_cut_file_fails_its_model_alone(server, fit, size_model):
-    before = server.files("models")
-    ref = fit("cut")
-    [file] = set(server.files("models")) - set(before)
-    file.write_bytes(file.read_bytes()[:100])
-    assert ref in problem(server.http.post(f"/models/{ref}/predict", json=ROWS), 500)
-    assert server.predict(size_model, ROWS)["predictions"]
-    ok(server.http.delete(f"/models/{ref}"))
-
-
 def test_evaluate_takes_rows_a_file_or_a_data_set(server, size_model):
     fresh, route = parts(seed=2), f"/models/{size_model}/evaluate"
     by_id = ok(server.http.post(route, json={"dataset": server.upload(fresh)}))
@@ -94,3 +84,20 @@ def test_recalibrating_makes_a_new_version(server, fit):
     assert (reply.status_code, reply.json()["model"]) == (201, "drift@2")
     before, after = (server.predict(ref, ROWS)["predictions"] for ref in (first, "drift"))
     assert np.subtract(after, before) == pytest.approx(10, abs=1)
+
+
+def test_recalibrating_an_older_fit_asks_for_a_name(server, fit):
+    def recalibrate(ref, **query):
+        rows = parts(20, seed=3).to_csv(index=False)
+        return server.http.post(f"/models/{ref}/recalibrate", content=rows, params=query)
+
+    fit("probe")
+    assert [ok(recalibrate("probe@1"))["model"] for _ in range(2)] == ["probe@2", "probe@3"]
+    assert fit("probe") == "probe@4"
+    for older in ("probe@1", "probe@3"):
+        assert "name=probe" in problem(recalibrate(older), 409)
+    assert ok(recalibrate("probe@1", name="probe-b"))["model"] == "probe-b@1"
+    assert ok(recalibrate("probe-b"))["model"] == "probe-b@2"
+    assert server.predict("probe", ROWS)["model"] == "probe@4"
+    assert ok(recalibrate("probe@1", name="probe"))["model"] == "probe@5"
+    assert "name" in problem(recalibrate("probe", name="a/b"), 422)

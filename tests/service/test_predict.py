@@ -1,5 +1,6 @@
 import io
 import json
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -8,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+import fewdim
 from tests.support.processes import ok, problem
-from tests.support.samples import INPUTS, ROWS, parts
+from tests.support.samples import INPUTS, QUICK, ROWS, parts
 
 ARROW = "application/vnd.apache.arrow.stream"
 FORM = "application/x-www-form-urlencoded"
@@ -152,3 +154,18 @@ def test_the_api_process_stays_light(server, size_model, grade_model, parts_data
     mapped = Path(f"/proc/{server.process.pid}/maps").read_text()
     heavy = ("numpy", "pandas", "scipy", "sklearn", "numba", "matplotlib")
     assert [name for name in heavy if f"/site-packages/{name}/" in mapped] == ["numpy"]
+
+
+def test_many_lags_take_bounded_memory():
+    frame = parts(1500)
+    model = fewdim.fit(frame, target="size", features=["a"], lags={"a": list(range(600))}, **QUICK)
+    rows = {"a": np.tile(frame["a"], 20)}
+    tracemalloc.start()
+    try:
+        predictions = model.predict(rows)["predictions"]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 600 * len(predictions) * 8 / 2  # Half of what all the features would take.
+    assert predictions[:599] == [None] * 599
+    assert predictions[599:-1500] == pytest.approx(predictions[2099:])

@@ -10,6 +10,8 @@ from fewdim_service.errors import UnavailableError
 from fewdim_service.processes import Pool
 from tests.support.processes import is_alive
 
+pytestmark = pytest.mark.slow
+
 
 def with_pool(scenario, memory=2**30):
     """Runs the scenario on a pool of one, which must be as good as new afterwards."""

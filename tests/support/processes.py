@@ -38,7 +38,8 @@ def is_alive(process):
 class Command:
     """`fewdim ARGUMENTS` on a data folder. Keywords are settings: slots=1 is FEWDIM_SLOTS=1."""
 
-    def __init__(self, data_dir, *arguments, environment=None, **settings):
+    def __init__(self, data_dir, *arguments, environment=None, user=None, **settings):
+        self.user = user
         self.data_dir = Path(data_dir)
         self.environment = environment or {}
         self.arguments = arguments
@@ -60,10 +61,16 @@ class Command:
             self.process = psutil.Popen(
                 [sys.executable, "-m", "fewdim_service", *self.arguments],
                 env=environment,
+                user=self.user,
                 stdout=log,
                 stderr=subprocess.STDOUT,
             )
         return self
+
+    def finish(self):
+        """Run it to its end, and return its exit code."""
+        with self:
+            return self.process.wait(PATIENCE)
 
     @property
     def log(self):

@@ -17,6 +17,6 @@ def unavailable(reason):
 def require(name):
     """The program's path."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    folders = [_TOOLS, *debian, os.environ["PATH"]]
+    folders = [_TOOLS, *debian, os.environ["PATH"], "/usr/sbin"]
     path = shutil.which(name, path=os.pathsep.join(map(str, folders)))
     return path or unavailable(f"{name} is not installed; scripts/install-tools installs it")

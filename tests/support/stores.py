@@ -1,4 +1,4 @@
-"""A real PostgreSQL and a real S3 server, on loopback, that a test may stop and start."""
+"""Real servers (PostgreSQL, S3 and nginx) on loopback, that a test may stop and start."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import socket
 import subprocess
 import tempfile
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -128,6 +128,47 @@ class S3(_Store):
             "AWS_ACCESS_KEY_ID": key,
             "AWS_SECRET_ACCESS_KEY": secret,
         }
+
+    @contextmanager
+    def denying(self, action, prefix):
+        """For the block, a bucket policy denies an action such as s3:DeleteObject to everyone."""
+        rule = {"Effect": "Deny", "Principal": "*", "Action": action}
+        rule["Resource"] = f"arn:aws:s3:::fewdim/{prefix}/*"
+        policy = json.dumps({"Version": "2012-10-17", "Statement": [rule]})
+        self.fs.call_s3("put_bucket_policy", Bucket="fewdim", Policy=policy)
+        try:
+            yield
+        finally:
+            self.fs.call_s3("delete_bucket_policy", Bucket="fewdim")
+
+
+class Nginx(_Store):
+    """It runs the given `server` block, where CERTIFICATE and KEY are files made for 127.0.0.1."""
+
+    _crash = signal.SIGTERM
+
+    def __init__(self, server_block, port):
+        self._server_block, self._port = server_block, port
+
+    def _create(self):
+        self.certificate, key = self.folder / "certificate.pem", self.folder / "key.pem"
+        command = [require("openssl"), "req", "-x509", "-nodes", "-subj", "/CN=test", "-days", "1"]
+        command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"]
+        command += ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key]
+        subprocess.run([*command, "-out", self.certificate], check=True, capture_output=True)
+        block = self._server_block.replace("CERTIFICATE", str(self.certificate))
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        temporary = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+        (self.folder / "nginx.conf").write_text(
+            "daemon off; master_process off; pid pid; error_log stderr; events {}\n"
+            f"http {{ access_log off; {temporary}\n{block.replace('KEY', str(key))} }}"
+        )
+
+        def answers():
+            with suppress(OSError), socket.create_connection(("127.0.0.1", self._port)):
+                return True
+
+        self._launch([require("nginx"), "-p", self.folder, "-c", "nginx.conf"], answers)
 
 
 class Link:

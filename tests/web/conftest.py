@@ -31,10 +31,11 @@ def open_page(browser):
     contexts, faults = [], []
 
     def open(server, path="/", **options):
+        """`server` is anything with a `url`."""
         contexts.append(browser.new_context(base_url=server.url, **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE * 1000)
-        host = server.url.removeprefix("http://")
+        host = server.url.partition("://")[2]
         page.on("dialog", lambda dialog: dialog.accept())
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line))

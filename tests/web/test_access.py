@@ -7,8 +7,6 @@ from playwright.sync_api import expect
 from tests.support import samples
 from tests.support.processes import ok, problem
 
-pytestmark = pytest.mark.slow
-
 KEY = "se:cr@t/%41+key"
 
 

@@ -14,8 +14,6 @@ from tests.support import samples
 from tests.support.processes import ok, until
 from tests.support.programs import require
 
-pytestmark = pytest.mark.slow
-
 
 def choose(field, name, content):
     field.set_input_files({"name": name, "mimeType": "text/csv", "buffer": content.encode()})

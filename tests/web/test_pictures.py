@@ -8,8 +8,6 @@ import pytest
 from tests.support import samples
 from tests.support.processes import ok, problem
 
-pytestmark = pytest.mark.slow
-
 PNG = b"\x89PNG"
 
 

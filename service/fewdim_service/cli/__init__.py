@@ -2,7 +2,7 @@
 
 import typer
 
-from fewdim_service.cli import fitting, predicting, reproduce, resources, roles
+from fewdim_service.cli import backups, fitting, predicting, reproduce, resources, roles
 from fewdim_service.cli.failures import Explaining
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
 )
 for group in (
     roles.commands,
+    backups.commands,
     fitting.commands,
     predicting.commands,
     resources.datasets,

@@ -38,7 +38,7 @@ def serve(
     ] = False,
 ) -> None:
     """Run the API, and a worker beside it. Every setting is also a FEWDIM_* variable."""
-    with _configured(host=host, port=port, data_dir=data_dir, workers=workers) as settings:
+    with configured("start", host=host, port=port, data_dir=data_dir, workers=workers) as settings:
         from fewdim_service import server
 
         server.serve(settings, with_worker=worker, with_demo=demo)
@@ -54,14 +54,14 @@ def worker(
 ) -> None:
     """Run jobs, for an API that shares this data folder, or this database and storage."""
     os.environ["OMP_NUM_THREADS"] = "1"
-    with _configured(data_dir=data_dir, slots=slots) as settings:
+    with configured("start", data_dir=data_dir, slots=slots) as settings:
         from fewdim_service import server
 
         server.work(settings, parent)
 
 
 @contextmanager
-def _configured(**options: object) -> Iterator["Settings"]:
+def configured(purpose: str, **options: object) -> Iterator["Settings"]:
     """Options go into the environment, where child processes find them too."""
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
     for name, value in options.items():
@@ -71,7 +71,7 @@ def _configured(**options: object) -> Iterator["Settings"]:
     from pydantic import ValidationError
 
     from fewdim_service import logs
-    from fewdim_service.errors import StartupError
+    from fewdim_service.errors import DATABASE_DOWN, StartupError
     from fewdim_service.settings import Settings
 
     try:
@@ -80,7 +80,17 @@ def _configured(**options: object) -> Iterator["Settings"]:
         mistake = error.errors()[0]
         sys.exit(f"The setting FEWDIM_{str(mistake['loc'][0]).upper()} is wrong. {mistake['msg']}.")
     logs.configure(settings.log_level)
+    _stand_in_for_home(settings.data_dir)
     try:
         yield settings
-    except (StartupError, PermissionError, NotADirectoryError, FileExistsError) as error:
-        sys.exit(f"fewdim cannot start. {error}")
+    except (StartupError, OSError) as error:
+        sys.exit(f"fewdim cannot {purpose}. {error}")
+    except DATABASE_DOWN as error:
+        sys.exit(f"fewdim cannot {purpose}. The database fails: {getattr(error, 'orig', error)}")
+
+
+def _stand_in_for_home(data_dir: Path) -> None:
+    """A service account often has no home, where numba and matplotlib would keep their caches."""
+    if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111, since Path's can raise.
+        os.environ["XDG_CACHE_HOME"] = os.environ.get("XDG_CACHE_HOME") or str(data_dir / "cache")
+        os.environ.setdefault("MPLCONFIGDIR", str(data_dir / "cache" / "matplotlib"))

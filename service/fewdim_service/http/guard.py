@@ -9,9 +9,13 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from fewdim_service import keys
 from fewdim_service.errors import ForbiddenError, UnauthorizedError
 from fewdim_service.http.protocol import Protocol
+from fewdim_service.http.proxies import is_proxied
 from fewdim_service.settings import Settings, is_loopback
+
+_THROUGH_A_PROXY = " A request through a proxy needs it. It is in the data folder's file api-key."
 
 
 class Guard:
@@ -25,14 +29,17 @@ class Guard:
         self._app = app
         self._protocols = protocols
         self._open_paths = open_paths
-        self._key = _bytes(settings.api_key)
+        self._key = keys.api_key(settings).encode()
+        self._always_needs_key = settings.always_needs_key
         self._predict_key = _bytes(settings.predict_key)
         self._allowed_hosts = settings.allowed_hosts
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if scope["type"] == "http" and scope["path"] not in self._open_paths:
             headers = dict(scope["headers"])
-            if self._key:
+            # A proxy on this machine makes anyone's request look local.
+            scope["needs_key"] = self._always_needs_key or is_proxied(scope)
+            if scope["needs_key"]:
                 self._check_key(scope, headers)
             else:
                 self._check_host(headers)
@@ -45,7 +52,8 @@ class Guard:
             self._check_origin(headers)  # A browser adds this key to other sites' requests too.
             given = _password(given)
         if not (given := headers.get(b"x-api-key", given).strip()):
-            raise UnauthorizedError("Send the API key in the header 'Authorization: Bearer KEY'.")
+            why = "" if self._always_needs_key else _THROUGH_A_PROXY
+            raise UnauthorizedError(f"Send the API key as 'Authorization: Bearer KEY'.{why}")
         if compare_digest(given, self._key):
             return
         if not compare_digest(given, self._predict_key):
@@ -62,10 +70,19 @@ class Guard:
             )
 
     def _check_origin(self, headers: dict[bytes, bytes]) -> None:
-        if (origin := headers.get(b"origin")) is not None:
-            site = origin.partition(b"://")[2]
-            if site != headers.get(b"host") and _host_name(site) not in self._allowed_hosts:
-                raise ForbiddenError("Pages from other sites may not call this server.")
+        """A proxy may hide the host name that the browser used, so there are other proofs."""
+        if (origin := headers.get(b"origin")) is None:
+            return
+        site = origin.partition(b"://")[2]
+        if not (
+            site == headers.get(b"host")
+            or _host_name(site) in self._allowed_hosts
+            # A browser says so over HTTPS, and no script can forge it.
+            or headers.get(b"sec-fetch-site") == b"same-origin"
+            # Our pages' script sends this. Another site's would need leave, which we never give.
+            or headers.get(b"x-requested-with") == b"fewdim"
+        ):
+            raise ForbiddenError("Pages from other sites may not call this server.")
 
 
 @lru_cache(64)

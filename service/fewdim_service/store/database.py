@@ -38,6 +38,25 @@ class Database:
             yield connection
 
     @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """A `read` that sees the tables as they were at one moment, and holds up no writer."""
+        with self.read() as connection:
+            if self.engine.name == "sqlite":
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            yield connection
+
+    @contextmanager
+    def closing(self) -> Iterator[None]:
+        """For a short-lived use: its connections end with the block."""
+        try:
+            yield
+        finally:
+            self.engine.dispose()
+
+    @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that has the tables to itself: what it checks stays true until it ends.
 
@@ -110,7 +129,8 @@ def create_engine(settings: Settings, *, durable: bool = True) -> sa.Engine:
     if settings.database_url:
         url = sa.make_url(settings.database_url.get_secret_value())
     else:
-        url = sa.URL.create("sqlite", database=str(settings.folder("database") / "fewdim.sqlite"))
+        settings.folder(settings.database_file.parent.name)
+        url = sa.URL.create("sqlite", database=str(settings.database_file))
     create = partial(
         sa.create_engine,
         max_overflow=20,

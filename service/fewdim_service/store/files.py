@@ -109,10 +109,10 @@ class Files:
         with _asking_storage("delete"):
             for path in (self._path(key), self._path(_checksum_key(key))):
                 with suppress(FileNotFoundError):
-                    self._fs.rm(path, recursive=True)
                     # s3fs's `rm` passes over a refusal in silence, and its `rm_file` does not.
-                    for left in self._fs.find(path):
-                        self._fs.rm_file(left)
+                    for file in self._fs.find(path):
+                        self._fs.rm_file(file)
+                    self._fs.rm(path, recursive=True)  # Empty folders.
 
     def names(self, folder: str) -> set[str]:
         """What is in the folder, or has left a checksum there."""

@@ -1,16 +1,22 @@
-"""Swagger UI, from files on this server."""
+"""The OpenAPI document, and Swagger UI from files on this server."""
 
 from importlib.resources import files
 from typing import Literal
 
-from fastapi import APIRouter, Response
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse, JSONResponse
 
 from fewdim_service.web.pages import HEADERS_WITH_FILES, page
 
 router = APIRouter()
 
 _FOLDER = files("fastapi_offline") / "static"
+
+
+@router.get("/openapi.json")
+async def send_openapi(request: Request) -> Response:
+    root = request.scope.get("public_root")
+    return JSONResponse(request.app.openapi() | ({"servers": [{"url": root}]} if root else {}))
 
 
 @router.get("/docs")

@@ -9,7 +9,6 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fewdim_service.http.problems import MEDIA_TYPE
-from fewdim_service.settings import Settings
 from fewdim_service.web.pages import page
 
 _PAGE_PATH = re.compile("/(docs|ui(/.*)?)?")
@@ -17,9 +16,8 @@ _ADVICE_FOR_PROGRAMS = re.compile(r" (GET )?/\w+ lists them\.$")
 
 
 class ErrorPages:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._has_key = bool(settings.api_key)
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         is_page = _PAGE_PATH.fullmatch(scope.get("path", ""))
@@ -35,7 +33,7 @@ class ErrorPages:
         elif message["type"] == "http.response.body":
             problem = json.loads(message["body"])
             problem["detail"] = _ADVICE_FOR_PROGRAMS.sub("", problem["detail"])
-            wants_key = self._has_key and problem["status"] in (401, 403)
+            wants_key = scope.get("needs_key") and problem["status"] in (401, 403)
             reply = await page("key.html" if wants_key else "error.html", problem=problem)
             reply.status_code = problem["status"]
             if reply.status_code == 401:

@@ -11,8 +11,8 @@ from fastapi import APIRouter, Request, Response
 from fewdim.errors import InputError
 from fewdim.reports import InputDescription
 from fewdim.schema.names import normalise_name
-from fewdim_service.handlers.service import Service
 from fewdim_service.http import codecs
+from fewdim_service.http.proxies import public_url
 from fewdim_service.http.routing import Handlers
 from fewdim_service.schemas import Model, Prediction, ScoringRequest, Transformed
 from fewdim_service.web.forms import Form, filled, upload
@@ -32,7 +32,7 @@ async def show_row_form(ref: str, request: Request, service: Handlers) -> Respon
     model = await service.models.get(ref)
     typical = {column["name"]: column["example"] for column in model.inputs}
     fits_a_form = len(typical) <= _MOST_FIELDS and not model.history
-    return await _page(request, service, model, typical if fits_a_form else None)
+    return await _page(request, model, typical if fits_a_form else None)
 
 
 @router.post("/predict")
@@ -45,7 +45,7 @@ async def try_row(ref: str, form: Form, request: Request, service: Handlers) -> 
     if model.task == "transform":
         work = partial(codecs.transform, body)
     answer = json.loads(await service.predictions.run(model.ref, work, len(content)))
-    return await _page(request, service, model, row, answer)
+    return await _page(request, model, row, answer)
 
 
 @router.post("/score")
@@ -73,21 +73,20 @@ def _cell(column: InputDescription, text: str | None) -> object:
 
 async def _page(
     request: Request,
-    service: Service,
     model: Model,
     row: Row | None,
     answer: Prediction | Transformed | None = None,
 ) -> Response:
     action = "transform" if model.task == "transform" else "predict"
-    words = ["curl", shlex.quote(f"{request.base_url}models/{model.ref}/{action}")]
-    if service.settings.api_key:
-        words.append('-H "Authorization: Bearer $FEWDIM_API_KEY"')
+    words = ['-H "Authorization: Bearer $FEWDIM_API_KEY"'] if request.scope["needs_key"] else []
     words += ["-d", shlex.quote(json.dumps({"rows": [row]}))] if row else ["-F", "file=@rows.csv"]
     return await page(
         "predict.html",
         model=model,
         row=row,
         answer=answer,
-        curl=" ".join(words),
+        curl_root=f"{public_url(request.scope)}/",
+        curl_path=f"models/{model.ref}/{action}",
+        curl_options=" ".join(words),
         has_onnx=_HAS_ONNX,
     )

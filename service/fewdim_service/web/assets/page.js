@@ -5,23 +5,32 @@ const UNREACHABLE = "The server cannot be reached. Check that it is running, and
 const byId = (id) => document.getElementById(id);
 const parse = async (reply) => new DOMParser().parseFromString(await reply.text(), "text/html");
 const currentPath = () => location.pathname + location.search;
+// Behind a proxy, only the browser may know where the server's root is.
+const root = () => document.querySelector(".brand").href;
 let shownPath = currentPath();
+
+function showAddress() {
+  for (const place of document.querySelectorAll("[data-root]")) place.textContent = root();
+}
 
 function show(page) {
   document.title = page.title;
   document.body.replaceWith(page.body);
+  showAddress();
 }
 
 function refill(ids, page) {
   const focused = document.activeElement.id;
   for (const id of ids) byId(id).replaceChildren(...page.getElementById(id).childNodes);
   byId(focused)?.focus({ preventScroll: true });
+  showAddress();
 }
 
 async function send(form, button) {
   const body = new FormData(form);
   const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
-  const reply = await fetch(url, { method: "POST", body });
+  const headers = { "X-Requested-With": "fewdim" }; // It shows the guard that the form is ours.
+  const reply = await fetch(url, { method: "POST", body, headers });
   if (!reply.ok) return (await reply.json()).detail;
   const page = await parse(reply);
   if (form.dataset.swap) {
@@ -45,7 +54,7 @@ async function send(form, button) {
 function signIn() {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    request.open("GET", "/", true, "fewdim", encodeURIComponent(byId("secret").value.trim()));
+    request.open("GET", root(), true, "fewdim", encodeURIComponent(byId("secret").value.trim()));
     request.onload = () =>
       resolve(request.status === 200 ? location.reload() : JSON.parse(request.response).detail);
     request.onerror = reject;
@@ -102,6 +111,7 @@ async function follow(live) {
   live.querySelector(".scroll")?.scrollTo(...place);
 }
 
+showAddress();
 for (;;) {
   await new Promise((resume) => setTimeout(resume, 700));
   const live = document.querySelector("[data-live]");

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from fewdim.findings import from_notes
+from fewdim.runtime.upgrade import upgrade_description, upgrade_metrics
 
 revision = "2"
 down_revision = "1"
@@ -90,6 +91,10 @@ def _models() -> Change:
         ref = f"{model.name}@{model.version}"
         source = model.description.get("recalibrated_from", ref)
         fits[ref] = fits.get(source, source)
-        return {"fit": fits[ref]}
+        return {
+            "fit": fits[ref],
+            "description": upgrade_description(model.description),
+            "metrics": upgrade_metrics(model.metrics),
+        }
 
     return change
