@@ -36,6 +36,14 @@ def closed(schema):
     return inner | {"additionalProperties": False} if is_record else inner
 
 
+def mismatches(errors):
+    """Where a value fits none of several schemas, how it differs from the nearest."""
+    for error in errors:
+        branches = [list(mismatches(branch)) for branch in getattr(error.kind, "context", ())]
+        own = [f"{error.instance_path}: {error.message[-200:]}"]
+        yield from min(branches, key=lambda found: len("".join(found)), default=own)
+
+
 def test_every_json_reply_has_a_named_type(document):
     for method, path, content in successes(document):
         assert content, (method, path)
@@ -68,7 +76,7 @@ def test_real_replies_fit_their_schemas(server, document, parts_dataset, grade_m
         {"inputs": rows, "params": {"details": is_on}} for is_on in (False, True)
     ]
 
-    components = closed(document["components"])
+    components, faults = closed(document["components"]), set()
     for method, path, content in successes(document):
         if JSON not in content:
             continue
@@ -83,7 +91,7 @@ def test_real_replies_fit_their_schemas(server, document, parts_dataset, grade_m
         assert all(reply.status_code < 500 for reply in replies), path
         found = [r.json() for r in replies if r.is_success and r.headers["content-type"] == JSON]
         assert found, (method, path, replies[0].text)
-        for reply in found:
-            assert not [error.message[-300:] for error in schema.iter_errors(reply)], path
+        faults |= {f"{path} {m}" for reply in found for m in mismatches(schema.iter_errors(reply))}
     for job in ok(server.http.get("/jobs?limit=3"))["jobs"]:
         server.wait(job["id"])
+    assert not faults, "\n".join(sorted(faults))

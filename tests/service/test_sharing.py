@@ -44,7 +44,7 @@ def run_all(size, *tasks):
 
 
 def test_a_free_slot_goes_to_the_job_that_has_had_least():
-    begun = run_all(2, *[("long", 0.05, 60)] * 5, ("short", 0, 60))
+    begun = run_all(2, ("long", 0.3, 60), *[("long", 0.02, 60)] * 4, ("short", 0, 60))
     assert begun.index("short") == 2
 
 
