@@ -8,15 +8,17 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fewdim.evaluation.comparison import compare
     from fewdim.runtime.predictor import Predictor, load
     from fewdim.training.plans import fit, sweep
 
 __version__ = version("fewdim")
-__all__ = ["Predictor", "fit", "load", "sweep"]
+__all__ = ["Predictor", "compare", "fit", "load", "sweep"]
 
 _HOMES = {
     "Predictor": "runtime.predictor",
     "load": "runtime.predictor",
+    "compare": "evaluation.comparison",
     "fit": "training.plans",
     "sweep": "training.plans",
 }

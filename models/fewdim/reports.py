@@ -304,6 +304,49 @@ class Description(TypedDict):
     findings: list[Finding]
 
 
+# Questions to a fitted model.
+
+
+class Explanation(TypedDict):
+    """For each row, `base` plus its contributions, which follow `columns`, is its entry in `values`.
+
+    That is the prediction for the target, or the probability of the class, named in `explained`.
+    A row that lacks the history which lags need has None in each list.
+    """
+
+    columns: list[str]
+    explained: list[Label | None]
+    values: list[float | None]
+    base: list[float | None]
+    contributions: list[list[float] | None]
+    warnings: list[RowWarning]
+
+
+ComparisonMetric = Literal["rmse", "mae", "brier", "log_loss", "accuracy"]
+
+
+class Comparison(TypedDict):
+    """`difference` is `score` minus `against_score`. `better` is None if the rows cannot tell."""
+
+    model: str
+    against: str
+    better: str | None
+    rows: int
+    metric: str
+    score: float
+    against_score: float
+    difference: float
+    range: Range | None
+    # How many draws the rows count as, once groups and runs of like rows are taken together.
+    independent_rows: int
+    trained_rows: int
+    against_trained_rows: int
+    scores: Scores
+    against_scores: Scores
+    notes: list[str]
+    findings: list[Finding]
+
+
 # What the other jobs return.
 
 

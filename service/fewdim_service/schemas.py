@@ -275,6 +275,10 @@ class RegressionEvaluation(OfModel, reports.RegressionEvaluation):
     pass
 
 
+class Explanation(OfModel, reports.Explanation):
+    pass
+
+
 class Recalibrated(OfModel, reports.Recalibration):
     """`model` is the new version, and `source` the one that it was made from."""
 

@@ -29,7 +29,10 @@ def test_the_examples_work_in_order(server):
     for path in with_bodies:
         for body in examples(path):
             body = body.replace("the id from POST /datasets", dataset)
-            response = server.http.post(path.replace("{ref}", "example"), content=body)
+            query = {"against": "example"} if path.endswith("compare") else {}
+            response = server.http.post(
+                path.replace("{ref}", "example"), content=body, params=query
+            )
             reply = ok(response)
             if response.status_code == 202:
                 job = server.wait(reply["id"])

@@ -84,7 +84,12 @@ def test_real_replies_fit_their_schemas(server, document, parts_dataset, grade_m
         first = next(iter(re.findall("{(.*?)}", path)), "")
         sent = [None] if method == "get" else bodies.get(path.rpartition("/")[2], [{"rows": rows}])
         replies = [
-            server.http.request(method, path.format(alias="live", **{first or "_": p}), json=body)
+            server.http.request(
+                method,
+                path.format(alias="live", **{first or "_": p}),
+                json=body,
+                params={"against": p} if path.endswith("compare") else {},
+            )
             for p in places.get(first, [""])
             for body in sent
         ]

@@ -12,7 +12,7 @@ from fewdim.schema.columns import Label, RowWarning
 
 # What stands in an array of floats, flags or labels for a row that has no answer.
 _BLANKS = {"f": np.nan, "b": False, "O": None}
-_NOT_BY_ROW = ("model", "task", "classes", "targets", "warnings")
+_NOT_BY_ROW = ("model", "task", "classes", "targets", "columns", "warnings")
 
 
 def fields_by_row(prediction: Mapping[str, object]) -> list[str]:

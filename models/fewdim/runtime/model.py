@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from fewdim.arrays import Flags, Floats, is_finite_and_bounded
+from fewdim.runtime.background import Background
 from fewdim.runtime.classes import Classes
 from fewdim.runtime.encoder import Encoder
 from fewdim.runtime.ensemble import Ensemble, Member
+from fewdim.runtime.held_out import HeldOut
 from fewdim.runtime.imputer import MissingVariance
 from fewdim.runtime.intervals import Intervals
 from fewdim.runtime.lags import LagFeatures
@@ -44,6 +46,8 @@ class Model:
     drift_reference: DriftReference | None = None
     # Of ordered rows, the date column that they were in order of.
     time_column: TimeColumn | None = None
+    background: Background | None = None
+    held_out: HeldOut | None = None
     # For plots, some test rows' `actual` targets, `outputs` and perhaps `intervals`.
     test_sample: dict[str, Floats] = field(default_factory=dict)
     # JSON, which serving never needs to parse.

@@ -11,12 +11,13 @@ import numpy as np
 
 from fewdim.arrays import Floats, Ints, Plain
 from fewdim.errors import InputError
-from fewdim.reports import Prediction, Transformed
+from fewdim.reports import Explanation, Prediction, Transformed
 from fewdim.runtime.answer import Answer
 from fewdim.runtime.ensemble import Ensemble, Member
+from fewdim.runtime.explanations import explain
 from fewdim.runtime.model import Model
 from fewdim.runtime.model_file import read_model, write_model
-from fewdim.schema.columns import Cells, RowWarning, row_warning
+from fewdim.schema.columns import Cells, Label, RowWarning, row_warning
 from fewdim.schema.rows import RowReader
 
 MAX_EXPLAINED_ROWS = 100
@@ -68,6 +69,13 @@ class Predictor:
         """The rows as the reducer's components."""
         report: Transformed = self.components(self.reader.read(rows, columns)).as_report()
         return report
+
+    def explain(
+        self, rows: Any, columns: Sequence[str] | None = None, *, of: Label | None = None
+    ) -> Explanation:
+        """Each column's part in each answer. `of` is a class, or one of several targets."""
+        cells = self.reader.read(rows, columns)
+        return explain(self.model, cells.values, of, self._cell_warnings(cells))
 
     def answer(self, cells: Cells, level: float | None = None) -> Answer:
         """`predict` for rows that have been read, as arrays."""

@@ -15,9 +15,11 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from fewdim.runtime import operations
+from fewdim.runtime.background import Background
 from fewdim.runtime.classes import Classes
 from fewdim.runtime.encoder import Encoder
 from fewdim.runtime.ensemble import Member
+from fewdim.runtime.held_out import HeldOut
 from fewdim.runtime.imputer import Imputer, MissingVariance
 from fewdim.runtime.intervals import Intervals
 from fewdim.runtime.lags import LagFeatures
@@ -49,6 +51,8 @@ PARTS = {
         reference="drift_reference",
         clock="time_column",
         tested="test_sample",
+        background="background",
+        held_out="held_out",
     ),
     "window": _part(LagFeatures, "sources lags"),
     "clock": _part(TimeColumn, "column steps"),
@@ -60,6 +64,8 @@ PARTS = {
     "gaps": _part(MissingVariance, "coded each together imputer slopes"),
     "monitor": _part(Monitor, "scale axes variances limits most_missing treatment"),
     "reference": _part(DriftReference, "edges shares rows"),
+    "background": _part(Background, "mean deviations"),
+    "held_out": _part(HeldOut, "rows fingerprints actual outputs tested trained"),
     "activation": _part(operations.Activation, "name"),
     "affine": _part(operations.Affine, "weight bias"),
     "scale": _part(operations.Scale, "weight bias"),

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from hashlib import blake2b
 from math import inf, isfinite, nan
 from typing import Any, Literal
 
@@ -87,6 +88,8 @@ def cell_reader(column: Column) -> CellReader:
             f"Column {column.name!r} is free text, which cannot be turned into numbers. "
             f"To use its values as labels, upload it with types={column.name}:category."
         )
+    if column.hashed:
+        return _read_hash
     if column.coded:
         return _label_reader(column)
     if column.unit == CLOCK_UNIT:
@@ -154,6 +157,13 @@ def _read_word(cell: object, column: Column, complaint: str) -> float:
 def _read_time_of_day(cell: Any) -> float:
     seconds = dates.time_of_day(to_text(cell))
     return nan if seconds is None else seconds
+
+
+def _read_hash(cell: Any) -> float:
+    if normalise_label(cell) in BLANKS:
+        return nan
+    digest = blake2b(trim_label(cell).encode(errors="replace"), digest_size=6).digest()
+    return float(int.from_bytes(digest))
 
 
 def _label_reader(column: Column) -> CellReader:

@@ -43,6 +43,8 @@ class Column:
     not_detected: bool = False
     # Of a column of dates: the column that holds their time of day.
     time_of_day: str = ""
+    # Of a category column that only tells groups apart: any label's code is a hash of it.
+    hashed: bool = False
 
     def to_plain(self) -> dict[str, Any]:
         """For JSON. An attribute that has its default is left out."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewdim.reports import Prediction, Task, Transformed
+from fewdim.reports import Explanation, Prediction, Task, Transformed
 from fewdim.runtime.answer import Answer, fields_by_row
 
 
@@ -19,6 +19,18 @@ def report_table(report: Prediction | Transformed) -> pa.Table:
     """The same for an answer that is already in lists."""
     fields: Mapping[str, Any] = report
     return _flat(report["task"], {name: fields[name] for name in fields_by_row(report)}, fields)
+
+
+def explanation_table(explanation: Explanation) -> pa.Table:
+    """`explained`, `value` and `base`, then a column of contributions for each input."""
+    parts = pa.table(_split(explanation["contributions"], explanation["columns"]))
+    own = {
+        "explained": pa.array(explanation["explained"]),
+        "value": pa.array(explanation["values"], pa.float64()),
+        "base": pa.array(explanation["base"], pa.float64()),
+    }
+    both = after_kept(parts, pa.table(own))
+    return both.select([*range(parts.num_columns, both.num_columns), *range(parts.num_columns)])
 
 
 def _flat(task: Task, by_row: Mapping[str, Any], order: Mapping[str, Any]) -> pa.Table:

@@ -1,5 +1,5 @@
 """The routes that manage things. Each reads a request, calls a handler and shapes the reply."""
 
-from fewdim_service.api import datasets, health, jobs, models, plots
+from fewdim_service.api import datasets, health, jobs, models, plots, questions
 
-ROUTERS = tuple(module.router for module in (datasets, jobs, models, plots, health))
+ROUTERS = tuple(module.router for module in (datasets, jobs, models, questions, plots, health))

@@ -5,10 +5,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from fewdim.tables.options import ReadOptions
 from fewdim_service.handlers.offloaded import Rows
-from fewdim_service.http import codecs, examples
-from fewdim_service.http.bodies import media_type, read_body
+from fewdim_service.http import examples
 from fewdim_service.http.openapi import file_reply, table_body
 from fewdim_service.http.routing import Handlers, Ref, download, new_router
+from fewdim_service.http.rows import rows_of
 from fewdim_service.schemas import (
     ALIAS,
     NAME,
@@ -51,11 +51,7 @@ class RecalibrateQuery(ReadOptions):
 async def _labelled_rows(
     options: Annotated[ReadOptions, Query()], request: Request, service: Handlers
 ) -> Rows:
-    headers, settings = dict(request.scope["headers"]), service.settings
-    content = await read_body(headers, request.receive, settings.max_predict_bytes)
-    if (id := codecs.dataset_id(content)) is not None:
-        return await service.datasets.as_rows(id)
-    return codecs.Body.of(content, media_type(headers), options, settings.table_limits).read
+    return await rows_of(options, request, service)
 
 
 LabelledRows = Annotated[Rows, Depends(_labelled_rows)]
@@ -102,7 +98,7 @@ async def recalibrate(
     service: Handlers,
 ) -> Verbatim[Recalibrated]:
     """Make a new version that is adjusted to recent labelled rows, or to `{"dataset": id}`."""
-    rows = await _labelled_rows(ReadOptions(**query.model_dump(exclude={"name"})), request, service)
+    rows = await rows_of(query, request, service)
     made = await service.models.recalibrate(ref, rows, query.name)
     response.headers["location"] = f"/models/{made['model']}"
     return made

@@ -2,7 +2,7 @@
 
 import typer
 
-from fewdim_service.cli import backups, fitting, predicting, reproduce, resources, roles
+from fewdim_service.cli import backups, fitting, predicting, questions, reproduce, resources, roles
 from fewdim_service.cli.failures import Explaining
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ for group in (
     backups.commands,
     fitting.commands,
     predicting.commands,
+    questions.commands,
     resources.datasets,
     resources.jobs,
     resources.models,

@@ -77,7 +77,7 @@ def evaluate(
         from fewdim.evaluation.labelled import evaluate
         from fewdim_service.schemas import of_model
 
-        cells = _cells(file_of(data), predictor.labelled, read)
+        cells = cells_of(file_of(data), predictor.labelled, read)
         scores = of_model(model, evaluate(predictor, cells))
     else:
         with connect(url) as client:
@@ -113,7 +113,7 @@ def _answer(
     results.check_output(output, data)
     if predictor := model_file(model):
         source, inputs = file_of(data), predictor.reader.columns
-        cells = _cells(source, predictor.reader, read)
+        cells = cells_of(source, predictor.reader, read)
         is_predict = route == "predict"
         reply = predictor.predict(cells, level=level) if is_predict else predictor.transform(cells)
         answers = Answers.of(of_model(model, reply))
@@ -134,7 +134,7 @@ def _answer(
     results.deliver(answers, output, as_json)
 
 
-def _cells(source: Path | bytes, reader: "RowReader", read: list[str] | None) -> "Cells":
+def cells_of(source: Path | bytes, reader: "RowReader", read: list[str] | None) -> "Cells":
     from fewdim.tables.reader import read_cells
     from fewdim_service.client.data import read_options
 

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +18,7 @@ from fewdim_service.client.data import Read, read_options
 
 _SHOWN_ROWS = 20
 _SHOWN_WARNINGS = 5
+_SHOWN_CONTRIBUTIONS = 4
 
 
 def check_output(output: Path | None, data: str) -> None:
@@ -40,7 +42,29 @@ def with_kept(
     return after_kept(read_new_rows(source, inputs, read_options(read), keep=keep).kept, answers)
 
 
-def deliver(answers: Answers, output: Path | None, as_json: bool) -> None:
+def show_rows(table: pa.Table) -> None:
+    show_table(
+        ["row", *table.column_names], ([n, *r.values()] for n, r in enumerate(table.to_pylist()))
+    )
+
+
+def show_contributions(table: pa.Table) -> None:
+    """An explanation is too wide for a terminal, so each row shows its largest parts."""
+    names, lines = table.column_names[3:], []
+    for number, row in enumerate(table.to_pylist()):
+        explained, value, base, *parts = row.values()
+        ranked = sorted(zip(names, parts, strict=True), key=lambda each: -abs(each[1] or 0))
+        largest = [f"{name} {part:+.3g}" for name, part in ranked[:_SHOWN_CONTRIBUTIONS] if part]
+        lines.append([number, explained, value, base, largest])
+    show_table(["row", "explained", "value", "base", "largest contributions"], lines)
+
+
+def deliver(
+    answers: Answers,
+    output: Path | None,
+    as_json: bool,
+    show: Callable[[pa.Table], None] = show_rows,
+) -> None:
     table = answers.table
     if output:
         write_batches([table], output, "csv" if output.suffix.lower() == ".csv" else "parquet")
@@ -50,8 +74,7 @@ def deliver(answers: Answers, output: Path | None, as_json: bool) -> None:
     if output:
         remark(f"Wrote {len(table):,} rows from {answers.model} to {output}.")
     elif sys.stdout.isatty():
-        first = table.slice(0, _SHOWN_ROWS).to_pylist()
-        show_table(["row", *table.column_names], ([n, *r.values()] for n, r in enumerate(first)))
+        show(table.slice(0, _SHOWN_ROWS))
         if len(table) > _SHOWN_ROWS:
             remark(f"The first {_SHOWN_ROWS} of {len(table):,} rows. -o FILE or a pipe gets all.")
     else:

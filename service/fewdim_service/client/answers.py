@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import pyarrow as pa
 from httpx import codes
@@ -10,9 +10,9 @@ from httpx import codes
 from fewdim.runtime.answer import fields_by_row
 from fewdim.schema.columns import RowWarning
 from fewdim.schema.rows import MAX_WARNINGS
-from fewdim.tables.answers import report_table
+from fewdim.tables.answers import explanation_table, report_table
 from fewdim_service.client.errors import ApiError
-from fewdim_service.schemas import Prediction, Transformed
+from fewdim_service.schemas import Explanation, Prediction, Transformed
 
 _PART_ROWS = 50_000
 _PART_BYTES = 2**25
@@ -28,10 +28,12 @@ class Answers:
     def of(cls, reply: Prediction | Transformed) -> Self:
         return cls(reply["model"], report_table(reply), reply["warnings"])
 
+    @classmethod
+    def of_explanation(cls, reply: Explanation) -> Self:
+        return cls(reply["model"], explanation_table(reply), reply["warnings"])
 
-def in_parts(
-    ask: Callable[[str, pa.Table], Any], ref: str, rows: pa.Table
-) -> Prediction | Transformed:
+
+def in_parts(ask: Callable[[str, pa.Table], Any], ref: str, rows: pa.Table) -> Any:
     """The reply that one request for all the rows would get, whatever the server's limits."""
     size = max(1, min(_PART_ROWS, len(rows) * _PART_BYTES // max(1, rows.nbytes)))
     whole: Any = {}
@@ -56,7 +58,7 @@ def in_parts(
         done, history = len(whole[keys[0]]), part[keys[0]].count(None)
         if history < done or done == len(rows):  # Else its one warning is to send more rows.
             _add_warnings(whole["warnings"], part["warnings"], start)
-    return cast(Prediction | Transformed, whole)
+    return whole
 
 
 def _add_warnings(known: list[RowWarning], more: list[RowWarning], start: int) -> None:

@@ -9,14 +9,23 @@ import pyarrow.parquet as pq
 from httpx import codes
 
 from fewdim.errors import FewdimError, InputError
-from fewdim.reports import ScoringResult, SweepResult
+from fewdim.reports import Comparison, ComparisonMetric, ScoringResult, SweepResult
+from fewdim.schema.columns import Label
 from fewdim_service.client.answers import Answers, in_parts
 from fewdim_service.client.connection import Connection
 from fewdim_service.client.data import Data, Read, body_of, query_of, source_of
 from fewdim_service.client.errors import ApiError, RowsWarning
 from fewdim_service.client.progress import is_watched
 from fewdim_service.client.resources import Datasets, Jobs, Models, path_of
-from fewdim_service.schemas import Dataset, Evaluation, Job, JobKind, Model, Recalibrated
+from fewdim_service.schemas import (
+    Dataset,
+    Evaluation,
+    Explanation,
+    Job,
+    JobKind,
+    Model,
+    Recalibrated,
+)
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -86,6 +95,49 @@ class Client:
         """Scores and drift on labelled rows."""
         post: Callable[..., Evaluation] = partial(self._ask, path_of("models", model, "evaluate"))
         return self._send_labelled(post, data, read)
+
+    def explain(
+        self, model: str | Model, data: Data, *, of: Label | None = None, read: Read = None
+    ) -> "DataFrame":
+        """Each row's `value` as a `base` plus a contribution from each column.
+
+        `of` is a class, or one of several targets; by default the predicted class, or the first.
+        """
+        reply = self.explanation(model, data, of=of, read=read)
+        return _as_frame(Answers.of_explanation(reply), data)
+
+    def explanation(
+        self, model: str | Model, data: Data, *, of: Label | None = None, read: Read = None
+    ) -> Explanation:
+        """What `explain` gives, as the route's own reply."""
+        ref, query = model if isinstance(model, str) else model.ref, {"class": of}
+
+        def ask(ref: str, rows: Any) -> Explanation:
+            post: Callable[..., Explanation] = partial(self._ask, path_of("models", ref, "explain"))
+            if isinstance(rows, pa.Table):
+                return post(params=query_of(read, **query), **body_of(rows))
+            return self._send_labelled(post, rows, read, **query)
+
+        rows = data if isinstance(data, Dataset) else source_of(data)
+        reply: Explanation = (
+            in_parts(ask, ref, rows) if isinstance(rows, pa.Table) else ask(ref, rows)
+        )
+        return reply
+
+    def compare(
+        self,
+        model: str | Model,
+        against: str | Model,
+        data: Data,
+        *,
+        metric: ComparisonMetric | None = None,
+        group: str | None = None,
+        read: Read = None,
+    ) -> Comparison:
+        """Which is better on these labelled rows. `group` names a column whose rows err together."""
+        post: Callable[..., Comparison] = partial(self._ask, path_of("models", model, "compare"))
+        other = against if isinstance(against, str) else against.ref
+        return self._send_labelled(post, data, read, against=other, metric=metric, group=group)
 
     def recalibrate(
         self, model: str | Model, data: Data, *, name: str | None = None, read: Read = None

@@ -11,6 +11,7 @@ from fewdim_service.handlers.health import Health
 from fewdim_service.handlers.jobs import Jobs
 from fewdim_service.handlers.models import Models
 from fewdim_service.handlers.plots import Plots
+from fewdim_service.handlers.questions import Questions
 from fewdim_service.jobs.queue import Queue
 from fewdim_service.processes import Pool
 from fewdim_service.serving.cache import ModelCache
@@ -37,6 +38,7 @@ class Service:
         self.jobs = Jobs(settings, database, files, self.offload, Queue(database), self.cache)
         self.models = Models(database, files, self.offload, self.cache)
         self.plots = Plots(database, files, self.offload)
+        self.questions = Questions(database, files, self.offload)
         self.exports = Exports(database, files, self.offload)
         self.predictions = Predictions(files, self._bulk, self.cache)
         self.health = Health(settings, database, files)

@@ -1,0 +1,192 @@
+"""Derivatives of a model's answers by its encoded inputs, by the chain rule run backwards.
+
+Each function here returns its outputs with a *pullback*: given the gradient of some figure by those
+outputs, row by row, it gives the gradient of that figure by the inputs.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import assert_never
+
+import numpy as np
+
+from fewdim.arrays import Floats, Ints
+from fewdim.runtime.classes import Classes
+from fewdim.runtime.ensemble import Member, fuse_affine
+from fewdim.runtime.model import Model
+from fewdim.runtime.operations import (
+    ACTIVATIONS,
+    CLIP,
+    LEAST_SLOPE,
+    Activation,
+    Affine,
+    Baseline,
+    Embedding,
+    Filter,
+    KernelSum,
+    Mixture,
+    Operation,
+    RowScale,
+    Scale,
+    ScatterCorrection,
+    Select,
+)
+
+Pullback = Callable[[Floats], Floats]
+
+
+class Differentiable:
+    """A model's calibrated probabilities, or its predictions before any floor is applied."""
+
+    def __init__(self, model: Model) -> None:
+        self._members = [Member(m.weight, fuse_affine(m.operations)) for m in model.members]
+        self._classes = model.classes
+        self._offset = model.intervals.offset if model.intervals else 0.0
+
+    def __call__(self, encoded: Floats) -> tuple[Floats, Pullback]:
+        raw, pull = _through_members(self._members, encoded)
+        if not self._classes:
+            return raw + self._offset, pull
+        probabilities, pull_raw = _through_calibration(self._classes, raw)
+        return probabilities, lambda gradient: pull(pull_raw(gradient))
+
+
+def through(operations: Sequence[Operation], x: Floats) -> tuple[Floats, Pullback]:
+    values = [x]
+    for operation in operations:
+        values.append(operation(values[-1]))
+
+    def pull(gradient: Floats) -> Floats:
+        for step in reversed(range(len(operations))):
+            gradient = _pull(operations[step], values[step], values[step + 1], gradient)
+        return gradient
+
+    return values[-1], pull
+
+
+def _through_members(members: Sequence[Member], x: Floats) -> tuple[Floats, Pullback]:
+    runs = [(member.weight, *through(member.operations, x)) for member in members]
+
+    def pull(gradient: Floats) -> Floats:
+        total = np.zeros(x.shape)
+        for weight, _, pull_member in runs:
+            total += pull_member(weight * gradient)
+        return total
+
+    return np.asarray(sum(weight * outputs for weight, outputs, _ in runs)), pull
+
+
+def _through_calibration(classes: Classes, raw: Floats) -> tuple[Floats, Pullback]:
+    """Calibration is a softmax of the raw outputs' logarithms, times the sharpness."""
+    probabilities = classes.calibrate(raw)
+    by_raw = classes.sharpness / (raw + 1e-15)
+    return probabilities, lambda gradient: _pull_softmax(probabilities, gradient) * by_raw
+
+
+def _pull(operation: Operation, x: Floats, y: Floats, gradient: Floats) -> Floats:
+    """The gradient by `x`, from the gradient by `y`, which is `operation(x)`."""
+    match operation:
+        case Affine():
+            return gradient @ operation.weight.T
+        case Scale():
+            return gradient * operation.weight
+        case Activation():
+            return _PULL_ACTIVATION[operation.name](x, y, gradient)
+        case Select():
+            pulled = np.zeros(x.shape)
+            np.add.at(pulled.T, operation.columns, gradient.T)
+            return pulled
+        case Baseline() | Filter():
+            return operation.absorbed_by(gradient.T).T
+        case Embedding():
+            return _pull_embedding(operation, x, gradient)
+        case Mixture():
+            return _pull_mixture(operation, x, gradient)
+        case KernelSum():
+            return _pull_kernel_sum(operation, x, gradient)
+        case RowScale():
+            return _pull_row_scale(operation.columns, x, y, gradient)
+        case ScatterCorrection():
+            return _pull_scatter_correction(operation, x, gradient)
+    assert_never(operation)
+
+
+def _dot(first: Floats, second: Floats) -> Floats:
+    return np.asarray(np.vecdot(first, second)[:, None])
+
+
+def _pull_softmax(y: Floats, gradient: Floats) -> Floats:
+    return y * (gradient - _dot(gradient, y))
+
+
+_PULL_ACTIVATION: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
+    "relu": lambda x, y, g: g * (x > 0),
+    "silu": lambda x, y, g: g * (y + ACTIVATIONS["sigmoid"](x) * (1 - y)),
+    "tanh": lambda x, y, g: g * (1 - y * y),
+    "sigmoid": lambda x, y, g: g * y * (1 - y),
+    "softmax": lambda x, y, g: _pull_softmax(y, g),
+    "normalise": lambda x, y, g: (g - _dot(g, y)) / x.sum(axis=1, keepdims=True),
+    "expm1": lambda x, y, g: g * (y + 1),
+    "clip": lambda x, y, g: g * _power_of_three_halves(np.abs(1 - y * y * CLIP**-2)),
+    "ramp": lambda x, y, g: g * ((x > 0) & (x < 1)),
+}
+
+
+def _power_of_three_halves(x: Floats) -> Floats:
+    """Several times as fast as `x ** 1.5`."""
+    return np.multiply(x, np.sqrt(x), out=x)
+
+
+def _pull_embedding(embedding: Embedding, x: Floats, gradient: Floats) -> Floats:
+    inputs, knots, curves = embedding.knots.shape
+    per_unit = (knots - 1) / (2 * CLIP)
+    piece = np.minimum(((x + CLIP) * per_unit).astype(np.intp), knots - 2)
+    slopes = np.diff(embedding.knots, axis=1)[np.arange(inputs), piece]
+    return np.asarray(np.vecdot(slopes, gradient.reshape(len(x), inputs, curves)) * per_unit)
+
+
+def _pull_mixture(mixture: Mixture, x: Floats, gradient: Floats) -> Floats:
+    gates = mixture.gates(x)
+    by_gate, pulled = gradient @ mixture.levels.T, np.zeros(x.shape)
+    if mixture.slopes.size:
+        experts = (x @ mixture.slopes).reshape(*gates.shape, -1)
+        by_gate += np.vecdot(experts, gradient[:, None])
+        pulled += (gates[:, :, None] * gradient[:, None]).reshape(len(x), -1) @ mixture.slopes.T
+    by_logit = _pull_softmax(gates, by_gate)
+    pulled += by_logit @ mixture.linear.T
+    if not mixture.full:
+        return pulled - x * (by_logit @ mixture.quadratic.T)
+    roots = (x @ mixture.quadratic).reshape(*gates.shape, -1)
+    return pulled - (roots * by_logit[:, :, None]).reshape(len(x), -1) @ mixture.quadratic.T
+
+
+def _pull_kernel_sum(kernel: KernelSum, x: Floats, gradient: Floats) -> Floats:
+    squares = np.abs(np.hstack([x, np.ones((len(x), 1)), _dot(x, x)]) @ kernel.expanded)
+    if kernel.gaussian:
+        pulls = 2 * np.exp(-squares)
+    else:
+        # At a centre exp(-d) has a peak, where the slope is taken as 0.
+        distances = np.sqrt(squares)
+        pulls = np.exp(-distances) / np.where(distances > 1e-6, distances, np.inf)
+    pulls *= gradient @ kernel.coefficients.T
+    return np.asarray(pulls @ kernel.centres - x * pulls.sum(axis=1, keepdims=True))
+
+
+def _pull_row_scale(columns: Ints, x: Floats, y: Floats, gradient: Floats) -> Floats:
+    scaled, block = y.take(columns, 1), gradient.take(columns, 1)
+    block -= scaled * (_dot(block, scaled) / len(columns))
+    spread = np.sqrt(x.take(columns, 1).var(axis=1, keepdims=True) + 1e-60)
+    return _with_centred_block(gradient, columns, block / spread)
+
+
+def _pull_scatter_correction(correction: ScatterCorrection, x: Floats, gradient: Floats) -> Floats:
+    centred, block = x.take(correction.columns, 1), gradient.take(correction.columns, 1)
+    centred -= centred.mean(axis=1, keepdims=True)
+    slope = np.maximum(centred @ correction.to_slope, LEAST_SLOPE)
+    block -= _dot(block, centred) / slope * (slope > LEAST_SLOPE) * correction.to_slope.T
+    return _with_centred_block(gradient, correction.columns, block / slope)
+
+
+def _with_centred_block(gradient: Floats, columns: Ints, block: Floats) -> Floats:
+    pulled = gradient.copy()
+    pulled[:, columns] = block - block.mean(axis=1, keepdims=True)
+    return pulled

@@ -1,0 +1,52 @@
+from typing import Annotated
+
+from fastapi import Query, Request
+from pydantic import Field
+
+from fewdim.reports import Comparison, ComparisonMetric
+from fewdim.tables.options import ReadOptions
+from fewdim_service.http import examples
+from fewdim_service.http.openapi import table_body
+from fewdim_service.http.routing import Handlers, Ref, new_router
+from fewdim_service.http.rows import rows_of
+from fewdim_service.schemas import Explanation, Verbatim
+
+router = new_router("questions")
+
+
+class ExplainQuery(ReadOptions):
+    label: str | None = Field(
+        None, alias="class", description="The class to explain; by default the predicted one."
+    )
+    target: str | None = Field(None, description="One of several targets; by default the first.")
+
+
+class CompareQuery(ReadOptions):
+    against: str = Field(description="The other model's ref.", examples=["example"])
+    metric: ComparisonMetric | None = Field(None, description="By default `rmse` or `brier`.")
+    group: str | None = Field(
+        None, description="A column whose rows err together; by default the one of validation."
+    )
+
+
+@router.post(
+    "/models/{ref}/explain",
+    openapi_extra=table_body(**examples.UNLABELLED, stored=examples.STORED),
+)
+async def explain(
+    ref: Ref, query: Annotated[ExplainQuery, Query()], request: Request, service: Handlers
+) -> Verbatim[Explanation]:
+    """For each row, `base` plus the columns' contributions is the prediction or probability."""
+    rows = await rows_of(query, request, service)
+    return await service.questions.explain(ref, rows, query.label or query.target)
+
+
+@router.post(
+    "/models/{ref}/compare", openapi_extra=table_body(**examples.LABELLED, stored=examples.STORED)
+)
+async def compare(
+    ref: Ref, query: Annotated[CompareQuery, Query()], request: Request, service: Handlers
+) -> Verbatim[Comparison]:
+    """Which of two models is better on the same labelled rows, if the rows can tell."""
+    rows = await rows_of(query, request, service)
+    return await service.questions.compare(ref, query.against, rows, query.metric, query.group)

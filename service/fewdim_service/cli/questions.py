@@ -1,0 +1,98 @@
+"""The commands that question a model: a server's model, or a model file with no server."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from fewdim.errors import InputError
+from fewdim_service.cli.options import (
+    AsJson,
+    DataName,
+    Read,
+    Url,
+    connect,
+    data_of,
+    file_of,
+    read_of,
+)
+from fewdim_service.cli.predicting import ModelName, Output, cells_of, model_file
+from fewdim_service.cli.printing import plain, say, show_json, show_notes, show_section
+
+if TYPE_CHECKING:
+    from fewdim.reports import Comparison
+
+commands = typer.Typer()
+
+
+@commands.command()
+def explain(
+    model: ModelName,
+    data: DataName,
+    of: Annotated[
+        str | None,
+        typer.Option(help="A class or a target.", show_default="the predicted class, or the first"),
+    ] = None,
+    output: Output = None,
+    read: Read = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Split each row's answer into a base and a contribution from each column."""
+    from fewdim_service.cli import results
+    from fewdim_service.client.answers import Answers
+    from fewdim_service.schemas import of_model
+
+    results.check_output(output, data)
+    if predictor := model_file(model):
+        cells = cells_of(file_of(data), predictor.reader, read)
+        reply = of_model(model, predictor.explain(cells, of=of))
+    else:
+        with connect(url) as client:
+            reply = client.explanation(model, data_of(client, data), of=of, read=read_of(read))
+    results.deliver(Answers.of_explanation(reply), output, as_json, results.show_contributions)
+
+
+@commands.command()
+def compare(
+    model: ModelName,
+    against: Annotated[str, typer.Argument(metavar="OTHER", help="The model to compare it with.")],
+    data: DataName,
+    metric: Annotated[
+        Literal["rmse", "mae", "brier", "log_loss", "accuracy"] | None,
+        typer.Option(help="What to compare by.", show_default="rmse or brier"),
+    ] = None,
+    group: Annotated[str | None, typer.Option(help="A column whose rows err together.")] = None,
+    read: Read = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say which of two models is better on labelled rows, if the rows can tell."""
+    first, second = model_file(model), model_file(against)
+    if first and second:
+        from fewdim import compare
+
+        rows = partial(cells_of, file_of(data), read=read)
+        result = compare(first, second, rows, names=(model, against), metric=metric, group=group)
+    elif first or second:
+        raise InputError("Compare two model files, or two of a server's models.")
+    else:
+        with connect(url) as client:
+            found, options = data_of(client, data), read_of(read)
+            result = client.compare(model, against, found, metric=metric, group=group, read=options)
+    (show_json if as_json else _show_comparison)(result)
+
+
+def _show_comparison(result: "Comparison") -> None:
+    verdict = f"{result['better']} is better" if result["better"] else "Neither is clearly better"
+    say(f"{verdict} on {result['rows']:,} rows", "bold")
+    span = " to ".join(map(plain, result["range"] or ()))
+    show_section(
+        ("model", result["metric"], "95% range"),
+        [
+            (result["model"], result["score"], None),
+            (result["against"], result["against_score"], None),
+            ("difference", result["difference"], span),
+        ],
+    )
+    show_notes(result["notes"])
