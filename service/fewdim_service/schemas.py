@@ -106,6 +106,11 @@ class ColumnProfile(Open):
 class Dataset(DatasetBrief, Open):
     columns: list[ColumnProfile]
     notes: list[str]
+    options: dict[str, Any] | None = Field(
+        None, description="The read options that were given. Absent if no file can be read again."
+    )
+    parents: list[str] = Field([], description="The ids of the data sets that it was made from.")
+    derivation: dict[str, Any] | None = Field(None, description="The request that made it.")
 
 
 class DatasetPage(Page):

@@ -72,6 +72,7 @@ def test_real_replies_fit_their_schemas(server, document, parts_dataset, grade_m
     # Any other route takes rows.
     bodies = {"fits": [fit], "sweeps": [sweep], "scorings": [scoring], "cancel": [None]}
     bodies |= {"{alias}": [{"version": 1}], "infer": [{"inputs": [TENSOR]}]}
+    bodies["derive"] = [{"append": parts_dataset}, {"read": {"missing": ["-1"]}}]
     bodies["invocations"] = [
         {"inputs": rows, "params": {"details": is_on}} for is_on in (False, True)
     ]

@@ -50,6 +50,7 @@ class ReadOptions(BaseModel):
     )
     encoding: str | None = Field(None, description="Such as `utf-8` or `cp1250`.")
     sheet: str | None = Field(None, description="A workbook's sheet, by name or number from 1.")
+    transpose: bool = Field(False, description="Each column of the file is a sample.")
     missing: list[str] = Field(
         [], description="Cells that mean missing: `-999`, or for one column `glucose:0`."
     )
@@ -162,3 +163,6 @@ class Limits(BaseModel):
                 raise LimitError(
                     f"The table has more than the limit of {allowed:,} {unit}. Send a part of it."
                 )
+
+
+DEFAULT_LIMITS = Limits()

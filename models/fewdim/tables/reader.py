@@ -16,22 +16,24 @@ from fewdim.schema.time_column import TimeColumn
 from fewdim.tables import formats
 from fewdim.tables.formats.columnar import from_frame
 from fewdim.tables.grid import Grid, ReadRequest
-from fewdim.tables.options import Limits, ReadOptions
+from fewdim.tables.layout.shapes import shape_findings
+from fewdim.tables.options import DEFAULT_LIMITS, Limits, ReadOptions
 from fewdim.tables.storage import Original
 from fewdim.tables.table import Table
 from fewdim.tables.typing.inference import type_grid
 from fewdim.tables.typing.notation import Notation
 from fewdim.tables.writer import with_exact_numbers
 
-_NO_OPTIONS, _DEFAULT_LIMITS = ReadOptions(), Limits()
+_NO_OPTIONS = ReadOptions()
 
 
 def read_table(
-    source: Path | bytes, options: ReadOptions = _NO_OPTIONS, limits: Limits = _DEFAULT_LIMITS
+    source: Path | bytes, options: ReadOptions = _NO_OPTIONS, limits: Limits = DEFAULT_LIMITS
 ) -> Table:
     """Read a file of any format and type its columns."""
     content = _content(source, limits)
     table = type_grid(_with_rows(formats.parse(content, ReadRequest(options, limits))), options)
+    table.findings += shape_findings(table)
     table.original = Original(content, options)
     return table
 
@@ -63,7 +65,7 @@ def read_new_rows(
     source: Path | bytes,
     columns: Sequence[Column],
     options: ReadOptions = _NO_OPTIONS,
-    limits: Limits = _DEFAULT_LIMITS,
+    limits: Limits = DEFAULT_LIMITS,
     clock: TimeColumn | None = None,
     *,
     keep: Sequence[str] = (),
@@ -116,7 +118,7 @@ def read_cells(
     source: Path | bytes,
     columns: Sequence[Column],
     options: ReadOptions = _NO_OPTIONS,
-    limits: Limits = _DEFAULT_LIMITS,
+    limits: Limits = DEFAULT_LIMITS,
     clock: TimeColumn | None = None,
     *,
     can_warn: bool = True,

@@ -1,7 +1,8 @@
 from typing import Annotated
 
-from fastapi import Query, Request, Response
+from fastapi import Body, Query, Request, Response
 
+from fewdim.tables.derivations import Derivation
 from fewdim.tables.options import ReadOptions
 from fewdim_service.http import examples
 from fewdim_service.http.bodies import open_body
@@ -10,6 +11,14 @@ from fewdim_service.http.routing import Handlers, new_router
 from fewdim_service.schemas import Dataset, DatasetPage, Paging, RowPage
 
 router = new_router("data sets")
+
+_DERIVATIONS = {
+    "read again": {"read": {"transpose": True}},
+    "append": {"append": "ID"},
+    "join by key": {"join": "ID", "on": "sample"},
+    "join by time": {"join": "ID", "on": "time", "within": "10min"},
+    "pivot": {"pivot": {"index": "time", "columns": "tag", "values": "value", "every": "5min"}},
+}
 
 
 @router.post(
@@ -28,6 +37,21 @@ async def upload_dataset(
     headers, limit = dict(request.scope["headers"]), service.settings.max_upload_bytes
     async with open_body(headers, request.receive, limit) as (chunks, name):
         dataset = await service.datasets.create(chunks, options, name)
+    response.headers["location"] = f"/datasets/{dataset.id}"
+    return dataset
+
+
+@router.post("/datasets/{id}/derive", status_code=201, response_model_exclude_unset=True)
+async def derive_dataset(
+    id: str,
+    derivation: Annotated[
+        Derivation, Body(openapi_examples={k: {"value": v} for k, v in _DERIVATIONS.items()})
+    ],
+    response: Response,
+    service: Handlers,
+) -> Dataset:
+    """Make a new data set: read the file again, append, join or pivot. The parents stay."""
+    dataset = await service.datasets.derive(id, derivation)
     response.headers["location"] = f"/datasets/{dataset.id}"
     return dataset
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fewdim.errors import InputError
+from fewdim.tables.derivations import Aggregate, Names
 from fewdim_service.client.connection import Connection
-from fewdim_service.client.data import Read, Rows, body_of, query_of, source_of
+from fewdim_service.client.data import Read, Rows, body_of, query_of, read_options, source_of
 from fewdim_service.client.errors import JobError
 from fewdim_service.client.progress import progress_bar
 from fewdim_service.schemas import (
@@ -37,6 +38,10 @@ def path_of(*segments: str | Dataset | Job | Model) -> str:
     return "/" + "/".join(names)
 
 
+def _id_of(dataset: str | Dataset) -> str:
+    return dataset if isinstance(dataset, str) else dataset.id
+
+
 class _Resource:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -61,6 +66,48 @@ class Datasets(_Resource):
             else:
                 body = body_of(source)
             return Dataset(**self._connection.json("POST", "/datasets", params=query, **body))
+
+    def reread(self, dataset: str | Dataset, **options: Any) -> Dataset:
+        """A new data set: the original file, read with these options added to its own."""
+        return self._derive(dataset, read=read_options(options).model_dump(exclude_unset=True))
+
+    def append(self, dataset: str | Dataset, other: str | Dataset) -> Dataset:
+        """A new data set with the rows of both."""
+        return self._derive(dataset, append=_id_of(other))
+
+    def join(
+        self,
+        dataset: str | Dataset,
+        other: str | Dataset,
+        on: Names,
+        *,
+        other_on: Names | None = None,
+        within: str | None = None,
+        duplicates: Aggregate | None = None,
+    ) -> Dataset:
+        """A new data set: each row with its match's columns. `within` matches by time."""
+        given = query_of(None, on=on, other_on=other_on, within=within, duplicates=duplicates)
+        return self._derive(dataset, join=_id_of(other), **given)
+
+    def pivot(
+        self,
+        dataset: str | Dataset,
+        index: Names,
+        columns: str,
+        values: str,
+        *,
+        every: str | None = None,
+        aggregate: Aggregate | None = None,
+        hold: str | None = None,
+    ) -> Dataset:
+        """A new data set with a column for each tag. `every` puts them on one time grid."""
+        names = {"index": index, "columns": columns, "values": values}
+        given = query_of(None, every=every, aggregate=aggregate, hold=hold)
+        return self._derive(dataset, pivot=names | given)
+
+    def _derive(self, dataset: str | Dataset, **request: Any) -> Dataset:
+        path = path_of("datasets", dataset, "derive")
+        return Dataset(**self._connection.json("POST", path, json=request))
 
     def list(self) -> Iterator[DatasetBrief]:
         """Newest first."""

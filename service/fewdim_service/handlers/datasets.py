@@ -1,4 +1,4 @@
-"""Data sets: upload, look at, delete."""
+"""Data sets: upload, derive, look at, delete."""
 
 import asyncio
 from collections.abc import AsyncIterable
@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from fewdim.tables.derivations import Derivation
 from fewdim.tables.options import ReadOptions
 from fewdim_service.handlers import offloaded
 from fewdim_service.processes import Pool
@@ -36,6 +37,19 @@ class Datasets:
                     offloaded.ingest, self._files, upload, key, options, self._limits
                 )
                 dataset = await self._database.commit(datasets.add, name, key, description)
+        return _described(dataset)
+
+    async def derive(self, id: str, request: Derivation) -> Dataset:
+        """The new data set is whole in itself, so its parents may be deleted."""
+        parents = [await self._database.fetch(datasets.get, each) for each in (id, *request.others)]
+        sources, name = [parent.file for parent in parents], request.name or parents[0].name
+        async with clearing.reserved_key(self._database, "datasets", ".parquet") as key:
+            description = await self._pool.run(
+                offloaded.derive, self._files, sources, key, request, self._limits
+            )
+            description["parents"] = [parent.id for parent in parents]
+            description["derivation"] = request.model_dump(exclude_unset=True)
+            dataset = await self._database.commit(datasets.add, name, key, description)
         return _described(dataset)
 
     async def get(self, id: str) -> Dataset:

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from fewdim.schema.columns import Cells
 from fewdim.schema.rows import RowReader
 from fewdim.spec import FitSpec, SweepSpec
+from fewdim.tables.derivations import Derivation
 from fewdim.tables.options import Limits, ReadOptions
 from fewdim_service.serving.cache import Version, load_version
 from fewdim_service.store.files import Files
+
+if TYPE_CHECKING:
+    from fewdim.tables.table import Table
 
 PRELOAD = (__name__, "fewdim.tables.reader", "fewdim.training.plans")
 
@@ -23,12 +28,29 @@ def ingest(
 ) -> dict[str, Any]:
     from fewdim.tables.reader import read_table
 
-    table = read_table(upload, options, limits)
+    return _store(files, key, read_table(upload, options, limits))
+
+
+def derive(
+    files: Files, parents: list[str], key: str, request: Derivation, limits: Limits
+) -> dict[str, Any]:
+    from fewdim.tables.shaping.derive import derive
+
+    with ExitStack() as stack:
+        paths = [stack.enter_context(files.reading(parent)) for parent in parents]
+        return _store(files, key, derive(paths, request, limits))
+
+
+def _store(files: Files, key: str, table: "Table") -> dict[str, Any]:
+    """Returns the table's description."""
     with ThreadPoolExecutor(1) as thread:
         description = thread.submit(table.describe)
         with files.creating(key) as path:
             table.save(path)
-    return dict(description.result())
+    about: dict[str, Any] = dict(description.result())
+    if table.original:
+        about["options"] = table.original.options.model_dump(exclude_defaults=True)
+    return about
 
 
 def read_page(files: Files, key: str, offset: int, limit: int) -> list[dict[str, Any]]:

@@ -10,6 +10,7 @@ from fewdim.tables.formats.records import JSON
 from fewdim.tables.formats.unreadable import refuse_if_known
 from fewdim.tables.formats.workbook import EXCEL
 from fewdim.tables.grid import Grid, ReadRequest
+from fewdim.tables.layout.transposition import as_it_stands, transposed
 
 # The first to recognise a file reads it.
 FORMATS = (ARROW, EXCEL, PARQUET, ARFF, JSON, CSV)
@@ -28,7 +29,10 @@ def parse(data: bytes, request: ReadRequest) -> Grid:
         if not request.options.format:
             refuse_if_known(data)  # Markup shows only now if it was UTF-16.
         format = _format_of(data, request)
-    grid = format.parse(data, request)
+    if request.options.transpose:
+        grid = transposed(format.parse(data, as_it_stands(request)), request)
+    else:
+        grid = format.parse(data, request)
     grid.read = {"format": format.name} | read | grid.read
     if not request.options.encoding and not read.get("encoding", "utf").startswith(_UNICODE):
         message = f"The text is read as {read['encoding']}. If letters look wrong, set 'encoding'."

@@ -47,6 +47,9 @@ def find_header(rows: Sequence[Row], width: int, request: ReadRequest) -> Header
         raise InputError("The table is empty.")
     if given:
         return Header(given - 1, given, list(rows[given - 1]), title_findings(rows[: given - 1]))
+    if request.options.transpose:  # Its names are in a column.
+        start = _first_row_of_table(top)
+        return Header(None, start, [""] * width, title_findings(rows[:start]))
     if request.options.allows("rows_below_header") and (declared := orange_types(rows)) is not None:
         message = "Rows 2 and 3 are read as Orange's types and roles of the columns."
         return Header(0, 3, list(rows[0]), [guessed("rows_below_header", message)], [], declared)

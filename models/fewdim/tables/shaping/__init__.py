@@ -1,0 +1,1 @@
+"""Make a table from other tables, which stay as they are."""
