@@ -19,6 +19,8 @@ BELOW = {
     "methods": [["Method", "ICP-MS", "ICP-MS", "ICP-MS"], ["CAS No", "50-00-0", "64-17-5", ""]],
     "descriptions": [UNITS, ["", "Feed flow", "Reactor temp", "Top pressure"]],
     "descriptions first": [["Tag", "Feed flow", "Reactor temp", "Top pressure"], UNITS],
+    "ranges": [["Min", 0, 0, 0], ["Max", 50, 100, 50]],
+    "types": [["string", "float", "float", "float"]],
     "a line": [["------", "----", "----", "----"]],
 }
 

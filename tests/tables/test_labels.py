@@ -69,6 +69,12 @@ def test_a_rare_na_among_words_is_missing():
     assert column(*written, undo=["x:na_as_missing"])[0][-2] == "NA"
 
 
+def test_null_can_be_kept_as_a_label():
+    written = ["wild", "null", "het"] * 5
+    assert found(column(*written)[1], "na_as_missing")
+    assert column(*written, undo=["na_as_missing"])[0] == written
+
+
 def test_na_is_missing_in_a_file_that_writes_it_for_numbers_too():
     rows = [("sex", "age"), *[("male", 31.5), ("female", "NA"), ("NA", 40.5)] * 5]
     assert cells(read(lines(rows)))["sex"] == ["male", "female", None] * 5

@@ -14,7 +14,8 @@ def sensors(extreme, columns=3, rows=60):
 
 
 @pytest.mark.parametrize(
-    ("extreme", "columns"), [(-200, 3), (9999, 2), (-99.9, 2), (-9999, 1), (-200, 1), (-1, 1)]
+    ("extreme", "columns"),
+    [(-200, 3), (9999, 2), (-99.9, 2), (-9999, 1), (-200, 1), (-1, 1), (9999, 1)],
 )
 def test_a_far_out_value_that_recurs_is_missing_unless_undone(extreme, columns):
     text = sensors(extreme, columns)
@@ -31,7 +32,7 @@ def test_a_sentinel_can_be_kept_in_one_column():
         read(sensors(9999), undo=["z:sentinel"])
 
 
-@pytest.mark.parametrize(("extreme", "columns"), [(0, 3), (100, 3), (255, 3), (999, 1)])
+@pytest.mark.parametrize(("extreme", "columns"), [(0, 3), (100, 3), (255, 3), (99.9, 1)])
 def test_a_real_extreme_stays(extreme, columns):
     assert cells(read(sensors(extreme, columns)))["a"].count(extreme) == 6
 
@@ -49,6 +50,7 @@ def test_a_negative_marker_need_not_be_far_nor_the_file_long():
         [-2, -2, *range(30)],
         [-200, 30, 410, 150, 980, 12],
         [-200, -200, -150, *range(0, 400, 20)],
+        [-80, 4, 25, 37, 45] * 6,
     ],
 )
 def test_levels_and_true_negatives_stay(values):
@@ -57,6 +59,10 @@ def test_levels_and_true_negatives_stay(values):
 
 def test_one_sentinel_does_not_hide_another():
     assert cells(read(sensors(-999) + "-9999,-9999,30\n"))["a"].count(None) == 7
+
+
+def test_each_reason_for_a_gap_may_have_its_own_marker():
+    assert column(*readings(30, 1)[:, 0], *[-777, -888, -999] * 2)[0].count(None) == 6
 
 
 @pytest.mark.parametrize("far", [99.99, 9999, -196])

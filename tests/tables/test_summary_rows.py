@@ -51,6 +51,19 @@ def test_statistics_below_the_data_are_left_out_with_a_word(name):
         assert "summary_rows" in [warning["code"] for warning in sent.warnings]
 
 
+@pytest.mark.parametrize(
+    "footer",
+    [
+        [row("Ortalama", VALUES.mean(axis=0), 3), row("Sapma", DEVIATIONS, 3)],
+        [row("", VALUES.mean(axis=0), 3)],
+        [["count", 12, 12, 12], MEAN, row("25%", np.quantile(VALUES, 0.25, axis=0))],
+        [["LOD", 0.1, 0.1, 0.2]],
+    ],
+)
+def test_a_footer_in_other_words_goes_from_an_upload(footer):
+    assert cells(read(lines([HEADER, *ROWS, *footer])))["a"] == VALUES[:, 0].tolist()
+
+
 def test_statistics_above_the_data():
     assert len(read(lines([HEADER, MEAN, *ROWS]))) == 12
 

@@ -9,7 +9,7 @@ from fewdim.schema.columns import Column
 Limit = Literal["below", "above", "not detected"]
 
 _MEASUREMENT = re.compile(
-    r"(?:(?P<below><=?|=<|[≤\uff1c]|less than)|(?P<above>[>\uff1e]|(?:greater|more) than)"
+    r"(?:(?P<below><=?|=<|[≤\uff1c]|less than|lt )|(?P<above>[>\uff1e]|(?:greater|more) than|gt )"
     r"|>=|=>|[≥~≈=]|ca\.?|approx\.?)?\s*"
     r"(?P<number>[+\u2212-]?[.,]?\d(?:[\d.,'\u2019]|\s(?=\d{3}))*+(?:e[+-]?\d+)?(?:\s?%)?)"
     r"(?:\s*(?:±|\+/?-)\s*[\d.,]+%?|\s+\([\d.,]+\))?"  # an uncertainty
@@ -20,9 +20,9 @@ _MEASUREMENT = re.compile(
 _FLAGS: dict[str, Limit | None] = {" J": None, " U": "below", " UJ": "below"}
 _LIMIT_NAME = r"(?:l?lo[dqr]|[mi]?dl|[mp]?ql|m?rl|mdc|nwg|ng|bg|l[dq]|(?:detection )?limit)"
 _LIMIT_WORDS: dict[Limit, str] = {
-    "below": rf"(?:<|below|under) ?(?:{_LIMIT_NAME}|detection(?: .*)?)"
+    "below": rf"(?:<|below|under) ?(?:{_LIMIT_NAME}|min|detection(?: .*)?)"
     r"|bdl|blo?[dq]|bql|brl|lod|loq|not detect\w+|non-?detect\w*|undetect\w+|traces?",
-    "above": rf"(?:>|above) ?(?:{_LIMIT_NAME}|ul(?:oq)?)|tntc|alq|aql",
+    "above": rf"(?:>|above) ?(?:{_LIMIT_NAME}|max|ul(?:oq)?)|tntc|alq|aql",
     # Some write these for "no data" or "not determined".
     "not detected": r"nd|n/d|nn",
 }
@@ -30,6 +30,11 @@ _LIMITS = {
     limit: re.compile(rf"(?:{words})(?: ?\(?<? ?[\d,]+\)?)?")
     for limit, words in _LIMIT_WORDS.items()
 }
+# What instruments and historians write in place of a reading.
+_STATUS = re.compile(
+    r"\b(bad|err(or)?|fail(ed|ure)?|time ?out|shutdown|offline|no (data|sample|result)|invalid"
+    r"|pt created|configure|intf shut|scan off|not connect\w*|(over|under|out of) ?(range|serv\w*))"
+)
 
 
 class Measurement(NamedTuple):
@@ -56,6 +61,10 @@ def limit_word(text: str) -> Limit | None:
     """What a cell such as BDL or >LOQ says, which names a limit and does not give it."""
     word = text.strip().lower().replace(".", "")
     return next((limit for limit, words in _LIMITS.items() if words.fullmatch(word)), None)
+
+
+def is_status_word(text: str) -> bool:
+    return _STATUS.search(text.lower()) is not None
 
 
 def below(limit: float) -> float:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fewdim_service.client import Client, Dataset
 
 _DATASET_ID = re.compile("[0-9a-f]{16}")
-_REPEATABLE = ("missing", "types")
+_REPEATABLE = ("missing", "types", "undo")
 
 Url = Annotated[
     str | None,

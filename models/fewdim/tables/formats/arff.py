@@ -32,7 +32,7 @@ def parse(data: bytes, request: ReadRequest) -> Grid:
         raise InputError("An ARFF file needs @attribute lines and then @data.")
     names = ["".join(name).replace("\\'", "'") for *name, _ in attributes]
     request.limits.check_shape(0, len(names))
-    Body(data, start.end(), ",", len(names), request.options).check(request.limits)
+    Body(data, start.end(), ",", len(names), request).check()
     grid = Grid(names, to_columns(_rows(data[start.end() :], len(names)), len(names)))
     kinds = (kind.lower() for *_, kind in attributes)
     grid.declared = {place: _TYPES[kind] for place, kind in enumerate(kinds) if kind in _TYPES}

@@ -12,29 +12,33 @@ import pyarrow.csv
 from fewdim.errors import InputError, LimitError
 from fewdim.schema.cell import kind_of, quote
 from fewdim.tables.formats.dialect import lines_of, read_rows
-from fewdim.tables.layout.summaries import statistic_named
-from fewdim.tables.options import Limits, ReadOptions
+from fewdim.tables.grid import ReadRequest
+from fewdim.tables.layout.statistics import statistics_named
 
 _COMMON_MARKERS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL"]
-_LONGEST_FOOTER = 10
+_LONGEST_FOOTER = 30
 _BLOCK = 2**22
+
+# A row, after the number of the line on which it starts.
+Line = tuple[int, list[str]]
 
 
 class Body:
     """The rows of `data` from the byte `start` on."""
 
     def __init__(
-        self, data: bytes, start: int, separator: str, width: int, options: ReadOptions
+        self, data: bytes, start: int, separator: str, width: int, request: ReadRequest
     ) -> None:
         self._data, self._start, self._separator, self._width = data, start, separator, width
         self._has_quotes = data.find(b'"', start) >= 0
-        self._options = options
+        self._request = request
         # Lines that are no rows, and the rows that lack their last cells.
         self.remarks: list[str] = []
         self.short_rows: list[int] = []
 
-    def check(self, limits: Limits) -> None:
+    def check(self) -> None:
         """Refuse what is plainly too large before it takes any memory."""
+        limits = self._request.limits
         most = min(limits.rows, limits.cells // self._width)
         if len(self._data) // self._width > 2 * most:
             lines = max(self._data.count(end, self._start) for end in (b"\n", b"\r"))
@@ -54,19 +58,21 @@ class Body:
 
     def _checked_rows(self) -> Iterable[Sequence[str]]:
         """The rows at full width. Other lines must be blank, comments, or remarks at the end."""
-        footer: list[tuple[int, list[str]]] = []
-        short: list[tuple[int, list[str]]] = []
-        count, has_empty_ends = 0, False
+        footer: list[Line] = []
+        short: list[Line] = []
+        count, has_empty_ends, is_apart = 0, False, False
         for line, row in self._numbered_rows():
             is_blank = not any(map(str.strip, row))
             if len(row) >= self._width and not any(map(str.strip, row[self._width :])):
                 has_empty_ends |= not is_blank and not row[self._width - 1]
             elif is_blank:
+                # What follows a blank line and fits no row is another table, or notes.
+                is_apart = count > 0 and not short
                 continue
             elif self._is_comment(row):
                 self.remarks.append(" ".join(row))
                 continue
-            elif self._is_remark(row) and len(footer) < _LONGEST_FOOTER:
+            elif self._continues(footer, row, is_apart):
                 footer.append((line, row))
                 continue
             elif len(row) < self._width and self._separator != " " and not footer:
@@ -76,21 +82,20 @@ class Body:
                 raise self._ragged(*(footer or [(line, row)])[0])
             if footer and not is_blank:
                 raise self._ragged(*footer[0])
-            count += 1
+            count, is_apart = count + 1, False
             yield row[: self._width] + [""] * (self._width - len(row))
         # Some programs write no separators for a row's empty last cells. That is so only if it
         # happens more than once, and no other row has them; or else a cell is lost somewhere.
         is_habit = len(self.short_rows) > 1 and not has_empty_ends
-        if short and not (is_habit and self._options.allows("short_rows")):
+        if short and not (is_habit and self._request.options.allows("short_rows")):
             raise self._ragged(*short[0])
         for _, row in footer:
-            if self._options.allows("remark_rows") or len(row) > self._width:
+            if self._request.may_leave_out("remark_rows") or len(row) > self._width:
                 self.remarks.append(" ".join(row))
             else:
                 yield row + [""] * (self._width - len(row))
 
-    def _numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row, after the number of the file's line on which it starts."""
+    def _numbered_rows(self) -> Iterator[Line]:
         reader = read_rows(lines_of(self._data[self._start :]), self._separator, strict=True)
         line = above = len(self._data[: self._start].splitlines())
         try:
@@ -106,6 +111,14 @@ class Body:
     def _is_comment(self, row: list[str]) -> bool:
         return row[0].startswith("#") and kind_of(row[-1]) != "number"
 
+    def _continues(self, footer: list[Line], row: list[str], is_apart: bool) -> bool:
+        """Whether a line of another width belongs to the footer, which starts with a word."""
+        if len(footer) >= _LONGEST_FOOTER:
+            return False
+        if is_apart and (footer or not any(kind_of(cell) != "word" for cell in row if cell)):
+            return True
+        return self._is_remark(row)
+
     def _is_remark(self, row: list[str]) -> bool:
         """Whether a line of another width is a total or a note, and no row that was cut short."""
         if kind_of(row[0]) != "word":
@@ -114,7 +127,7 @@ class Body:
             return True
         is_prose = " " in row[0].strip() or not row[0][:1].isalnum() or row[0].endswith(":")
         is_short = len(row) == 1 or 2 * len(row) <= self._width
-        return (is_prose and is_short) or (not self.short_rows and bool(statistic_named(row[0])))
+        return (is_prose and is_short) or (not self.short_rows and bool(statistics_named(row[0])))
 
     def _ragged(self, line: int, row: list[str]) -> InputError:
         return InputError(

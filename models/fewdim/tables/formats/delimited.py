@@ -34,8 +34,8 @@ def parse(data: bytes, request: ReadRequest) -> Grid:
     rows = [row for row in head.rows[header.first_data :] if len(row) == head.width]
     if header.row is not None:
         header.names = _matched_names(header.names, head.width, rows)
-    body = Body(data, head.offsets[header.first_data], head.separator, len(header.names), options)
-    body.check(request.limits)
+    body = Body(data, head.offsets[header.first_data], head.separator, len(header.names), request)
+    body.check()
     decimal, measured = _measured_columns(rows[:_ROWS_JUDGED], header, head.separator, request)
     grid = header.grid(
         body.read(decimal or ".", measured),

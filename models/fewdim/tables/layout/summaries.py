@@ -4,62 +4,23 @@ A label alone is no evidence, since Average may be a grade. The row's figures mu
 label says of the rows above it.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import InputError
-from fewdim.schema import numbers
+from fewdim.schema import measurements, numbers
 from fewdim.schema.arrow import distinct, is_text, read_array
 from fewdim.schema.cell import kind_of, normalise_label, to_text
 from fewdim.schema.columns import Column
 from fewdim.tables.grid import Grid, ReadRequest
+from fewdim.tables.layout.statistics import STATISTICS, Statistic, mean, statistics_named, total
+from fewdim.tables.layout.top import shape_of
 
-Statistic = Callable[[Floats], list[float]]
-
-
-def _deviations(values: Floats) -> list[float]:
-    return [float(values.std()), float(values.std(ddof=1))]
-
-
-def _total(values: Floats) -> list[float]:
-    """A row of totals often gives the mean or the count where a sum would make no sense."""
-    return [values.sum(), values.mean(), len(values)]
-
-
-def _mean(values: Floats) -> list[float]:
-    return [float(values.mean())]
-
-
-# These words may stand anywhere in a label, as in "Batch 2 total".
-_WORDS: dict[str, Statistic] = {
-    r"rsd|cv": lambda v: [
-        float(s / v.mean()) * scale for s in _deviations(v) for scale in (1, 100)
-    ],
-    r"sem?|std\.? ?err\w*|standard error": lambda v: [s / len(v) ** 0.5 for s in _deviations(v)],
-    r"s\.?d|std?\.? ?dev\w*|std|standard ?(deviation|abweichung)|stabw|[eé]cart.type": _deviations,
-    r"mean|average|avg|mittel(wert)?|durchschnitt|moyenne|m[eé]dia|promedio|среднее|平均值?": _mean,
-    r"median": lambda v: [float(np.median(v))],
-    r"(sub)?(totals?|totale|totaal|sum|summe|suma|somme)|gesamt\w*|overall": _total,
-    r"итого|всего|[合总][计計]": _total,
-}
-# These mean other things too, and must be the whole label.
-_WHOLE_LABELS: dict[str, Statistic] = {
-    r"var|variance": lambda v: [s**2 for s in _deviations(v)],
-    r"min(imum)?": lambda v: [v.min()],
-    r"max(imum)?": lambda v: [v.max()],
-    r"range": lambda v: [float(np.ptp(v))],
-    r"n|count|anzahl": lambda v: [len(v)],
-}
-_LABELS = {
-    **{re.compile(rf"(.{{0,30}}\W)?({words})(\W.{{0,20}})?"): f for words, f in _WORDS.items()},
-    **{re.compile(rf"({words})[.: =]*"): f for words, f in _WHOLE_LABELS.items()},
-}
 # Labels are looked for in so many columns, and figures in so many.
 _LABEL_COLUMNS, _FIGURE_COLUMNS = 5, 30
 # A table with no such label in this many of its first and last rows is not searched.
@@ -67,33 +28,31 @@ _END_ROWS = 12
 _ROWS_CHECKED = 50
 # The share of a row's figures, and of a label's rows, that must be right.
 _MOST = 0.66
-
-
-def statistic_named(label: str) -> Statistic | None:
-    label = normalise_label(label)
-    return next((each for words, each in _LABELS.items() if words.fullmatch(label)), None)
+# Where no label names the statistic, a sample must be this unlikely to have such figures.
+_CHANCE = 1e-4
+_FEWEST_SUMMED = 4
 
 
 def summary_rows(grid: Grid, request: ReadRequest) -> Flags:
     """Rows sent to a model need both a label and the figures. In an upload, the last rows may
-    do with less: Total in a first column of numbers or dates, or sums with no label."""
+    do with one of them: Total in a first column of numbers or dates, or exact figures alone."""
     found = np.zeros(len(grid), dtype=bool)
     taught = {normalise_label(label) for c in request.expected for label in c.categories}
     labels = {key: rows for key, rows in _labelled_rows(grid).items() if key[1] not in taught}
     is_labelled = found.copy()
     for rows in labels.values():
         is_labelled[rows] = True
-    figures = _Figures(grid, is_labelled)
+    checker = _Checker(grid, is_labelled)
     for (place, label), rows in labels.items():
-        right = [figures.sum_up(row, place, label) for row in rows[:_ROWS_CHECKED]]
+        right = [checker.bears_out(row, place, label) for row in rows[:_ROWS_CHECKED]]
         found[rows] |= np.mean(right) >= _MOST
     if request.expected:
         return found
     for (place, label), rows in labels.items():
-        if place == 0 and statistic_named(label) in (_total, _mean) and is_valued(grid, 0):
-            found[rows] |= rows[0] >= figures.end > 1
-    found[figures.end :] = np.maximum.accumulate(found[figures.end :])
-    found[-1:] |= not labels and figures.end_in_sums()
+        if place == 0 and mean in statistics_named(label) and is_valued(grid, 0):
+            found[rows] |= rows[0] >= checker.end > 1
+    found[checker.end :] = np.maximum.accumulate(found[checker.end :])
+    found[checker.footer_start() :] = True
     return found
 
 
@@ -114,51 +73,126 @@ def _labelled_rows(grid: Grid) -> dict[tuple[int, str], list[int]]:
         if not is_text(array):
             continue
         ends = [*array[:_END_ROWS].to_pylist(), *array[-_END_ROWS:].to_pylist()]
-        if not any(statistic_named(cell) for cell in ends if cell):
+        if not any(statistics_named(cell) for cell in ends if cell):
             continue
         words = pc.if_else(pc.match_substring_regex(array, r"\pL"), array, None)
         texts, indices = distinct(words)
-        named = np.array([bool(text and statistic_named(text)) for text in texts])
+        named = np.array([bool(text and statistics_named(text)) for text in texts])
         for row in np.flatnonzero(named[indices]).tolist():
             labels[place, normalise_label(texts[indices[row]])].append(row)
     return labels
 
 
-class _Figures:
+class _Figure(NamedTuple):
+    """A number in a row that may be a summary, beside the values that it would sum up."""
+
+    number: float
+    values: Floats
+
+    @property
+    def slack(self) -> float:
+        """The figure is rounded, and may stem from values with more digits than are shown."""
+        step = numbers.last_digit(self.number)
+        return float(step * (0.51 if step == 1 else 1 + len(self.values) ** 0.5 / 10))
+
+    def is_one_of(self, statistics: Sequence[Statistic]) -> bool:
+        with np.errstate(all="ignore"):
+            return len(self.values) > 1 and any(
+                np.isclose(statistic(self.values), self.number, 1e-6, self.slack).any()
+                for statistic in statistics
+            )
+
+    @property
+    def is_centre_point(self) -> bool:
+        """A designed experiment has runs in the middle of its levels, which is their mean too."""
+        levels = np.unique(self.values)
+        is_factor = 0 < 2 * len(levels) <= len(self.values)
+        return is_factor and bool(np.isclose(self.number, (levels[0] + levels[-1]) / 2))
+
+    @property
+    def chance(self) -> float:
+        """Roughly, that a sample's value would lie this close to a statistic of the others."""
+        levels = np.unique(self.values)
+        if self.number > 2 * levels[-1] > 0:
+            return _CHANCE**0.5 / 2  # Two such figures are evidence, however short the table.
+        is_middle = np.isclose(self.number, (levels[0] + levels[-1]) / 2)
+        if is_middle or 2 * len(levels) <= len(self.values):
+            return 1
+        return min(1, self.slack / float(self.values.std()))
+
+
+class _Checker:
     """Checks the figures of a row against the other rows."""
 
     def __init__(self, grid: Grid, is_labelled: Flags) -> None:
-        self._grid, self._plain = grid, np.flatnonzero(~is_labelled)
+        self._grid, self._is_labelled = grid, is_labelled
+        self._plain = np.flatnonzero(~is_labelled)
         # The first of the labelled rows with which the table ends.
         self.end = int(self._plain[-1]) + 1 if len(self._plain) else 0
         self._columns: dict[tuple[int, str], Floats] = {}
 
-    def sum_up(self, row: int, label_place: int, label: str) -> bool:
-        cells, statistic = cells_of(self._grid, row, _FIGURE_COLUMNS), statistic_named(label)
-        above = cells_of(self._grid, max(row - 1, 0), _FIGURE_COLUMNS)
-        others = [place for place, cell in enumerate(cells) if place != label_place and cell]
+    def bears_out(self, row: int, label_place: int, label: str) -> bool:
+        """Whether a row's figures are the statistic that its label names."""
+        cells, above = self._cells(row), self._cells(max(row - 1, 0))
+        cells[label_place] = ""
         # A row with an id or a date of its own is a sample. A subtotal may repeat its group.
-        if any(kind_of(cells[p]) in ("word", "date") and cells[p] != above[p] for p in others):
+        pairs = zip(cells, above, strict=True)
+        if any(kind_of(cell) in ("word", "date") and cell != other for cell, other in pairs):
             return False
-        places = [place for place in others if numbers.is_number(cells[place])]
-        assert statistic
-        return bool(places) and any(
-            np.mean([self._is(statistic, place, rows, cells[place]) for place in places]) >= _MOST
-            for rows in self._summed_rows(row)
+        statistics = statistics_named(label)
+        for rows in self._summed_rows(row):
+            right = [
+                any(figure.is_one_of(statistics) for figure in readings)
+                for readings in self._figures(cells, rows)
+                if not any(figure.is_centre_point for figure in readings)
+            ]
+            if right and np.mean(right) >= _MOST:
+                return True
+        return False
+
+    def footer_start(self) -> int:
+        """The first of the last rows that are each one statistic of all rows above them."""
+        end = len(self._grid)
+        starts = [end]
+        for start in range(end - 1, max(end - _END_ROWS, _FEWEST_SUMMED) - 1, -1):
+            if self._looks_like_sample(start):
+                break
+            starts.append(start)
+        for start in reversed(starts[1:]):
+            chances = [self._chance(row, start) for row in range(start, end)]
+            if None not in chances:
+                evident = [chance is not None and chance < _CHANCE for chance in chances]
+                if evident[0] or (self._is_labelled[start] and any(evident)):
+                    return start
+        return end
+
+    def _looks_like_sample(self, row: int) -> bool:
+        """Whether a row has a date, or a label of the form that the first rows have, as S1."""
+        cells = self._cells(row)
+        if "date" in map(kind_of, cells):
+            return True
+        first_rows = [self._cells(other) for other in range(_FEWEST_SUMMED)]
+        return any(
+            kind_of(cell) == "word" and shape_of(cell) in (shape_of(r[place]) for r in first_rows)
+            for place, cell in enumerate(cells)
         )
 
-    def end_in_sums(self) -> bool:
-        """Whether the last row holds nothing but the sums of positive columns."""
-        row = len(self._grid) - 1
-        cells = cells_of(self._grid, row, _FIGURE_COLUMNS) if row >= 4 else []
-        filled = {place: cell for place, cell in enumerate(cells) if cell}
-
-        def positive_sum(values: Floats) -> list[float]:
-            return [values.sum()] if values.min() >= 0 and np.count_nonzero(values) > 1 else []
-
-        return len(filled) > 1 and all(
-            self._is(positive_sum, place, slice(row), cell) for place, cell in filled.items()
-        )
+    def _chance(self, row: int, end: int) -> float | None:
+        """That a sample would match a statistic of the rows before `end`, if this row does."""
+        cells = self._cells(row)
+        has_label_cell = not all(map(_readings, cells)) or not is_valued(self._grid, 0)
+        if not is_valued(self._grid, 0):
+            cells[0] = ""  # as in 25%
+        # In a table of numbers alone, only sums are unlike any sample.
+        statistics, found = STATISTICS if has_label_cell else [total], []
+        for readings in self._figures(cells, slice(end)):
+            statistics = [s for s in statistics if any(f.is_one_of([s]) for f in readings)]
+            if not statistics:
+                return None
+            found.append(max(f.chance for f in readings if f.is_one_of(statistics)))
+        # A sample may well repeat the lowest or the middle values.
+        is_telling = total in statistics or mean in statistics
+        return (float(np.prod(found)) if is_telling and len(found) > 1 else 1) if found else None
 
     def _summed_rows(self, row: int) -> Iterator[Ints | slice]:
         """What a summary may be of: the rows just above it, all plain rows, or all but the end."""
@@ -170,21 +204,28 @@ class _Figures:
         if row >= self.end > len(self._plain):
             yield slice(self.end)
 
-    def _is(self, statistic: Statistic, place: int, rows: Ints | slice, cell: str) -> bool:
-        for mark, figure in numbers.readings(cell).items():
-            with suppress(InputError), np.errstate(all="ignore"):
-                values = self._column(place, mark)[rows]
-                values = values[np.isfinite(values)]
-                # The figure is rounded, and may stem from values with more digits than are shown.
-                step = numbers.last_digit(figure)
-                slack = step * (0.51 if step == 1 else 1 + len(values) ** 0.5 / 10)
-                if len(values) > 1 and np.isclose(statistic(values), figure, 1e-6, slack).any():
-                    return True
-        return False
+    def _cells(self, row: int) -> list[str]:
+        return cells_of(self._grid, row, _FIGURE_COLUMNS)
+
+    def _figures(self, cells: list[str], rows: Ints | slice) -> Iterator[list[_Figure]]:
+        """Each number among `cells`, under each decimal mark that can read it."""
+        for place, cell in enumerate(cells):
+            if readings := _readings(cell):
+                columns = ((n, self._column(place, mark)[rows]) for mark, n in readings.items())
+                yield [_Figure(number, values[np.isfinite(values)]) for number, values in columns]
 
     def _column(self, place: int, mark: str) -> Floats:
         if (place, mark) not in self._columns:
             other = numbers.OTHER_MARK[mark]
             rule = Column("", "number", decimal=mark, thousands=other, status_words=True)
-            self._columns[place, mark] = read_array(self._grid.arrays[place], rule)
+            try:
+                self._columns[place, mark] = read_array(self._grid.arrays[place], rule)
+            except InputError:
+                self._columns[place, mark] = np.full(len(self._grid), np.nan)
         return self._columns[place, mark]
+
+
+def _readings(cell: str) -> dict[str, float]:
+    """Of 5.3 ± 0.2, the 5.3."""
+    parts = measurements.split(cell)
+    return numbers.readings(parts.number if parts and not parts.unit else cell)

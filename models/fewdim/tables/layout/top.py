@@ -83,7 +83,7 @@ class TopRows:
         below = [self.rows[other] for other in self.below(place)]
         again = [
             any(
-                _shape(other[column]) == _shape(cell)
+                shape_of(other[column]) == shape_of(cell)
                 for other in below
                 if other != self.rows[place]
             )
@@ -93,7 +93,8 @@ class TopRows:
         return 2 * sum(again) > len(again)
 
 
-def _shape(cell: str) -> str:
+def shape_of(cell: str) -> str:
+    """The same for S1 and S20."""
     return _DIGITS.sub("0", cell.strip())
 
 

@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from fewdim.arrays import Flags
 from fewdim.findings import finding
-from fewdim.schema.arrow import is_text, to_numpy
+from fewdim.schema.arrow import is_text, sample, to_numpy
 from fewdim.schema.cell import kind_of, listed
 from fewdim.tables.grid import Grid, ReadRequest
 from fewdim.tables.guesses import guessed
+from fewdim.tables.layout.descriptions import is_caption
 from fewdim.tables.layout.summaries import cells_of, is_valued, summary_rows
 from fewdim.tables.options import Guess
 
@@ -22,7 +23,7 @@ _MOST_REMARKS = 10
 _DESCRIPTIONS: dict[Guess, str] = {
     "empty_rows": "empty rows",
     "repeated_header": "repeats of the header",
-    "remark_rows": "remarks below the data",
+    "remark_rows": "remarks and limits below the data",
     "summary_rows": "rows that sum up other rows",
 }
 
@@ -87,19 +88,31 @@ def _repeated_headers(grid: Grid, _: ReadRequest) -> Flags:
 
 
 def _remarks(grid: Grid, _: ReadRequest) -> Flags:
-    """The last rows that are a sentence in the first column and nothing else."""
+    """The last rows that are a sentence and nothing else, or that give the columns' limits."""
     found = np.zeros(len(grid), dtype=bool)
     for row in range(len(grid) - 1, max(1, len(grid) - _MOST_REMARKS), -1):
-        first, *others = cells_of(grid, row)
-        if not others or any(others) or kind_of(first) != "word":
-            break
-        is_marked = bool(_MARKED.match(first))
-        if not (
-            (is_marked or " " in first) if is_valued(grid, 0) else is_marked and len(others) > 1
-        ):
+        if not (_is_sentence(grid, row) or _describes_columns(grid, row)):
             break
         found[row] = True
     return found
+
+
+def _is_sentence(grid: Grid, row: int) -> bool:
+    first = cells_of(grid, row, 1)[0]
+    if kind_of(first) != "word" or len(grid.arrays) == 1 or any(cells_of(grid, row)[1:]):
+        return False
+    is_marked = bool(_MARKED.match(first))
+    return (is_marked or " " in first) if is_valued(grid, 0) else is_marked and len(grid.arrays) > 2
+
+
+def _describes_columns(grid: Grid, row: int) -> bool:
+    """A caption such as LOD is a sample's label if the rows above the footer have such too."""
+    if len(grid.arrays) == 1 or not is_text(labels := grid.arrays[0]):
+        return False
+    if not is_caption(labels[row].as_py() or ""):
+        return False
+    above = labels[: min(row, max(3, len(grid) - _MOST_REMARKS))]
+    return not any(is_caption(label or "") for label in sample(above))
 
 
 _FINDERS: dict[Guess, Callable[[Grid, ReadRequest], Flags]] = {

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from math import isinf
 
+import pyarrow.compute as pc
+
 from fewdim.errors import InputError, LimitError
 from fewdim.schema.cell import BLANKS, BOOLEANS, listed, normalise_label, to_text, trim_label
 from fewdim.schema.columns import Label
@@ -14,6 +16,8 @@ MAX_CATEGORIES = 100_000
 _STRAY_SHARE = 0.1
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _CODE = re.compile(r"[A-Z]{2,5}")
+# Words that mostly stand for a missing label, but not always: null is also a genotype.
+_NO_LABEL = ("na", "n/a", "null", "nan", "?")
 _ANSWERS = {*BOOLEANS, "yes", "no", "ok", "pass", "fail"}
 
 # How often each spelling occurs, under the label without its case.
@@ -23,10 +27,12 @@ Spellings = dict[str, Counter[Label]]
 def type_labels(draft: Draft, writes_na: bool = False) -> None:
     """Give `draft` its categories, or make it text unless its type was declared."""
     spellings = _spellings(draft)
-    if spellings is None or (not draft.is_declared and _hardly_repeat(spellings)):
+    if spellings is None:
         return draft.set(type="text")
-    if "na" in spellings:
-        _settle_na(draft, spellings, writes_na)
+    no_labels = {word: spellings.pop(word) for word in _NO_LABEL if word in spellings}
+    if not draft.is_declared and _hardly_repeat(spellings):
+        return draft.set(type="text")
+    _settle_no_labels(draft, spellings, no_labels, writes_na)
     if spellings and spellings.keys() <= BOOLEANS.keys():
         return _type_booleans(draft, spellings)
     labels = _distinct_labels(draft, spellings)
@@ -43,7 +49,7 @@ def type_labels(draft: Draft, writes_na: bool = False) -> None:
 
 def _spellings(draft: Draft) -> Spellings | None:
     """None if there are too many for a category."""
-    counts = draft.array.drop_null().value_counts()
+    counts = draft.array.filter(pc.invert(draft.array.is_null(nan_is_null=True))).value_counts()
     if len(counts) > MAX_CATEGORIES:
         if not draft.is_declared:
             return None
@@ -51,7 +57,7 @@ def _spellings(draft: Draft) -> Spellings | None:
             f"Column {draft.name!r} has more than the limit of {MAX_CATEGORIES:,} categories."
         )
     spellings: Spellings = {}
-    missing = BLANKS.union(draft.column.markers)
+    missing = BLANKS.difference(_NO_LABEL).union(draft.column.markers)
     for value, count in zip(*(field.to_pylist() for field in counts.flatten()), strict=True):
         if (key := normalise_label(value)) not in missing:
             is_number = isinstance(value, int | float) and not isinf(value)
@@ -76,24 +82,32 @@ def _type_booleans(draft: Draft, spellings: Spellings) -> None:
     draft.set(type="boolean", categories=tuple(labels))
 
 
-def _settle_na(draft: Draft, spellings: Spellings, writes_na: bool) -> None:
-    """NA is how R writes a missing label, but it is also North America, Namibia and sodium."""
-    if set(spellings["na"]) != {"NA"} or not draft.allows("na_as_missing"):
-        return
-    others = {key: found for key, found in spellings.items() if key != "na"}
-    names = [str(label) for key, found in others.items() if key not in _ANSWERS for label in found]
-    if any(map(_CODE.fullmatch, names)):
-        return
-    usual_count = sum(found.total() for found in others.values()) / max(1, len(others))
-    if names and not writes_na and spellings["na"].total() >= max(3, usual_count / 2):
-        message = (
-            f"NA is as common as a label and counts as one. If not, set missing={draft.name}:NA."
-        )
-        draft.report("na_as_label", message)
-        return
-    del spellings["na"]
-    draft.set(markers=(*draft.column.markers, "na"))
-    draft.report_guess("na_as_missing", "NA is read as missing.")
+def _settle_no_labels(draft: Draft, labels: Spellings, words: Spellings, writes_na: bool) -> None:
+    """Add to `labels` those of `words` that are labels here, and report the others."""
+    missing: list[Label] = []
+    for word, found in words.items():
+        is_undone = not draft.allows("na_as_missing")
+        if is_undone or (word == "na" and _is_na_a_label(draft, labels, found, writes_na)):
+            labels[word] = found
+            continue
+        missing += found
+        if word not in BLANKS:
+            draft.set(markers=(*draft.column.markers, word))
+    if missing:
+        draft.report_guess("na_as_missing", f"{listed(missing)} is read as missing.")
+
+
+def _is_na_a_label(draft: Draft, labels: Spellings, na: Counter[Label], writes_na: bool) -> bool:
+    """NA is how R writes a missing label, but it is also North America and Namibia."""
+    names = [str(label) for key, found in labels.items() if key not in _ANSWERS for label in found]
+    if set(na) != {"NA"} or any(map(_CODE.fullmatch, names)):
+        return True
+    usual_count = sum(found.total() for found in labels.values()) / max(1, len(labels))
+    is_common = bool(names) and not writes_na and na.total() >= max(3, usual_count / 2)
+    if is_common:
+        advice = f"If it is none, set missing={draft.name}:NA."
+        draft.report("na_as_label", f"NA is as common as a label and counts as one. {advice}")
+    return is_common
 
 
 def _distinct_labels(draft: Draft, spellings: Spellings) -> list[Label]:

@@ -34,11 +34,6 @@ _SAME_UNIT = 0.9
 _EXACT = 2**53
 # What changes a number or gives it a currency: 12%, (3), 3-, $3.
 _SYMBOLS = re.compile(r"[%($€£¥₹₽₩]|\d-$")
-# What instruments and historians write in place of a reading.
-_STATUS = re.compile(
-    r"\b(bad|err(or)?|fail(ed|ure)?|time ?out|shutdown|offline|no (data|sample|result)|invalid"
-    r"|pt created|configure|intf shut|scan off|not connect\w*|(over|under|out of) ?(range|serv\w*))"
-)
 
 
 def type_numbers(draft: Draft, notation: Notation) -> bool:
@@ -79,7 +74,9 @@ def _plain_whole_numbers(texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
 def _type_texts(draft: Draft, notation: Notation) -> bool:
     cells = draft.filled_texts()
     draft.column = notation.settle(draft.column, cells)
-    is_fractional = len(matches(cells, rf"\d[eE][+-]?\d|\d ?%|[{draft.column.decimal}]\d")) > 0
+    is_fractional = (
+        len(matches(cells, rf"\d[eE][+-]?\d|\d[dD][+-]|\^|\d ?%|[{draft.column.decimal}]\d")) > 0
+    )
     # A float would lose a leading zero, and the digits past the fifteenth.
     if not (draft.is_declared or is_fractional) and len(matches(cells, r"^0\d+$|^-?\d{16,}$")):
         return False
@@ -233,7 +230,7 @@ def _outweigh_words(
         return True
     if not count or not draft.allows("words_as_missing"):
         return False
-    words = [word for word in others.words if not _STATUS.search(word.lower())]
+    words = [word for word in others.words if not measurements.is_status_word(word)]
     if levels <= _FEW_LEVELS and count >= 2 * levels:
         return len(others.rows_of(words)) <= max(1, count / 1000)
     # Among whole numbers, the like of A12 shows that all of them are codes.

@@ -22,8 +22,13 @@ from fewdim.tables.typing.draft import Draft
 _CUSTOMARY = re.compile(
     r"-[19]|-9\.9+|-?(99+(\.9+)?|\d999|999\.25|7777*7|8888*8|3276[78]|65535|.*e\+3[0-8])"
 )
+# Some files have one for each reason why a value is missing, and then none is far from the rest.
+_REASON_CODES = [-digit * ones for digit in (7, 8, 9) for ones in (11, 111, 1111, 11111)]
 # Beside two or three levels, any value is far.
 _FEWEST_OTHERS = 4
+_MOST_SETTINGS = 12
+# A high value in a single column is missing only this many ranges away, as 9999 is from 0 to 100.
+_VERY_FAR = 10
 # How many columns are asked for an explanation, and how unlikely it must be by chance.
 _MOST_EXPLAINERS = 100
 _CHANCE = 0.05
@@ -41,14 +46,20 @@ class _Extreme:
         self.rows: Flags = values == self.value
         self.count = int(np.count_nonzero(self.rows))
         others = values[np.isfinite(values) & ~self.rows]
-        self._levels = np.unique(others[:: len(others) // 1000 + 1])
+        if self.value in _REASON_CODES:
+            others = others[~np.isin(others, _REASON_CODES)]
+        some = others[:: len(others) // 1000 + 1]
+        self._levels = np.unique(some)
+        # Such as the temperatures of a storage trial, among which -80 is one more setting.
+        self.has_settings = len(self._levels) <= min(_MOST_SETTINGS, len(some) / 2)
         self._low, self._high = others.min(initial=np.inf), others.max(initial=-np.inf)
         self.is_only_negative = bool(self.value < 0 <= self._low)
 
     @cached_property
     def distance(self) -> float:
         """From the other values, in lengths of their range."""
-        if len(self._levels) < _FEWEST_OTHERS:
+        is_marker = self.value <= -9 and _looks_like_marker(self.value)
+        if len(self._levels) < (2 if is_marker else _FEWEST_OTHERS):
             return 0
         gap = max(self._low - self.value, self.value - self._high)
         return float(gap / (self._high - self._low))
@@ -64,10 +75,10 @@ class _Extreme:
 
 
 def mark_sentinels(drafts: list[Draft]) -> list[Finding]:
-    """Give the columns their sentinels. It looks twice, as -9999 may hide -999."""
+    """Give the columns their sentinels. It looks again, as -9999 may hide -999."""
     findings: dict[str, Finding] = {}
     pending = [draft for draft in drafts if draft.column.type == "number"]
-    for _ in range(2):
+    for _ in range(3):
         by_value = defaultdict(list)
         for draft in pending:
             for value in _suspects(draft):
@@ -113,10 +124,15 @@ def _rows_of(extremes: list[_Extreme]) -> Flags:
 def _is_sentinel(value: float, apart: list[_Extreme], columns: int) -> bool:
     """`columns` have `value` as an extreme. In most of them it may be an ordinary value."""
     if value > 0:
-        return sum(extreme.count > 1 for extreme in apart) >= max(2, columns / 2)
+        recurring = [extreme for extreme in apart if extreme.count > 1]
+        is_absurd = value >= 999 and any(
+            extreme.distance > _VERY_FAR and not extreme.has_settings for extreme in recurring
+        )
+        return is_absurd or len(recurring) >= max(2, columns / 2)
     if _is_customary(value) and value <= -999:
         return True
-    if sum(extreme.count for extreme in apart if extreme.is_only_negative) > 1:
+    telling = [e for e in apart if _looks_like_marker(value) or not e.has_settings]
+    if sum(extreme.count for extreme in telling if extreme.is_only_negative) > 1:
         return True
     return _looks_like_marker(value) and len(apart) >= max(2, columns / 2)
 
