@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -46,7 +46,10 @@ def kernel(function: Function) -> Function:
 def cache_folder() -> Path | None:
     """One for each release, since numba notices a change only in a kernel's own file."""
     this_file = Path(__file__)
-    release = f"kernels-{version('fewdim')}-{zlib.crc32(this_file.read_bytes()):08x}"
+    # The installer's record has a hash of each file. In an editable install it lists no source.
+    record = (distribution("fewdim").read_text("RECORD") or "").splitlines()
+    hashes = "".join(sorted(line for line in record if line.startswith("fewdim/")))
+    release = f"kernels-{zlib.crc32(hashes.encode() + this_file.read_bytes()):08x}"
     for parent in (
         os.environ.get("NUMBA_CACHE_DIR"),
         this_file.with_name("__pycache__"),
