@@ -308,7 +308,7 @@ class Description(TypedDict):
 
 
 class Explanation(TypedDict):
-    """For each row, `base` plus its contributions, which follow `columns`, is its entry in `values`.
+    """A row's `base` plus its contributions, which follow `columns`, is its entry in `values`.
 
     That is the prediction for the target, or the probability of the class, named in `explained`.
     A row that lacks the history which lags need has None in each list.

@@ -134,7 +134,7 @@ class Client:
         group: str | None = None,
         read: Read = None,
     ) -> Comparison:
-        """Which is better on these labelled rows. `group` names a column whose rows err together."""
+        """Which is better on these rows. `group` names a column whose rows err together."""
         post: Callable[..., Comparison] = partial(self._ask, path_of("models", model, "compare"))
         other = against if isinstance(against, str) else against.ref
         return self._send_labelled(post, data, read, against=other, metric=metric, group=group)
