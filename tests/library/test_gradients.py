@@ -11,7 +11,7 @@ from fewdim.runtime.gradients import through
 WIDTH = 7
 normal = np.random.default_rng(0).normal
 BLOCK = np.arange(1, 6)
-NEIGHBOURS = (BLOCK + np.array([[-1], [0], [1]])).clip(1, 5)
+NEIGHBOURS = BLOCK.clip(2, 4) + np.array([[-1], [0], [1]])
 
 
 def mixture(full, experts):
