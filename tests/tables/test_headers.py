@@ -44,6 +44,8 @@ def test_rows_that_describe_the_columns_are_no_samples(name):
         ["S99", "<0.1", "n.d.", "BDL"],
         ["Blank", 0.01, 0.02, 0.03],
         ["Standard 1", 1000, 2000, 3000],
+        ["Crude unit", 1, 2, 3],
+        ["Standard method", 25, 31, 36],
         ["first", "-", "-", "-"],
     ],
 )
@@ -72,7 +74,10 @@ def test_a_second_axis_is_no_spectrum(top):
     assert (len(table), table.columns[1].name) == (10, str(top[0][1]))
 
 
-@pytest.mark.parametrize("names", [["id", *range(850, 890, 2), "fat"], list(range(850, 890, 2))])
+@pytest.mark.parametrize(
+    "names",
+    [["id", *range(850, 890, 2), "fat"], list(range(850, 890, 2)), ["id", 101.2, 133.7, 255.9]],
+)
 def test_a_header_of_wavelengths_alone_has_no_rows(names):
     with pytest.raises(InputError, match="no rows of data"):
         read(lines([names]))

@@ -18,6 +18,8 @@ from tests.tables.helpers import cells, column, found, lines, read, types
         ["None", "Attached"],
         ["unknown", "yes"],
         ["Na", "K"],
+        ["Nan", "Phrae"],
+        ["ND1", "ND2", "ND4"],
         ["007", "7"],
         ["1.1", "1.10", "2.1"],
         ["1E1", "10", "20"],
@@ -40,6 +42,11 @@ def test_a_rare_genotype_stays_and_an_unclear_one_is_not_guessed():
     table = column(*["AA"] * 80, *["Aa"] * 19, "aa")[1]
     assert table.columns[0].categories == ("AA", "Aa", "aa")
     assert RowReader(table.columns[:1]).read([["aA"]]).values.tolist() == [[UNSEEN]]
+
+
+def test_a_short_code_needs_more_evidence_to_be_merged():
+    written = [*["mM"] * 50, *["MM"] * 4, *["uM"] * 30]
+    assert column(*written)[0] == written
 
 
 def test_labels_show_late_in_a_sorted_column_beside_measurements():

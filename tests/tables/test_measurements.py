@@ -93,6 +93,8 @@ def test_a_unit_with_another_prefix_is_converted_and_another_unit_is_refused():
     ("written", "value"),
     [
         *[(text, 0.025) for text in ("<0.05", "< 0.05", "<=0.05", "≤0.05", "0.05 U", "<5e-2")],
+        *[(text, 0.025) for text in ("ND (0.05)", "BDL <0.05", "<LOD (0.05)")],
+        ("≥10", 10.5),
         *[(text, LOWEST / 2) for text in ("BDL", "<LOD", "< LOQ", "n.d.", "ND", "Not detected")],
         (">10", 10.5),
         ("> 99.9", 99.95),
@@ -105,6 +107,19 @@ def test_a_limit_of_detection_is_a_low_or_high_value(written, value):
     assert found(table, "detection_limits")["rows"] == [0, 21]
     assert new(table, written).values.tolist() == [[value]]
     assert column(written, *NUMBERS, undo=["x:detection_limits"])[0] == [None, *NUMBERS]
+
+
+def test_a_word_for_a_limit_is_the_limit_that_other_cells_give():
+    assert column("<0.1", "BDL", *NUMBERS)[0][:2] == [0.05, 0.05]
+
+
+def test_a_result_that_is_flagged_as_high_or_low_keeps_its_value():
+    assert column("12.5 H", "0.1 L", *NUMBERS)[0][:2] == [12.5, 0.1]
+    assert column("250 mL", "1.5 L", "100 mL")[0] == [250, 1500, 100]
+
+
+def test_many_whole_numbers_with_one_word_beside_them_are_numbers():
+    assert column(*(f"{n} cycles" for n in range(100, 400, 13)))[0] == list(range(100, 400, 13))
 
 
 def test_a_negative_limit_is_not_halved():

@@ -15,7 +15,7 @@ def sensors(extreme, columns=3, rows=60):
 
 @pytest.mark.parametrize(
     ("extreme", "columns"),
-    [(-200, 3), (9999, 2), (-99.9, 2), (-9999, 1), (-200, 1), (-1, 1), (9999, 1)],
+    [(-200, 3), (9999, 2), (-99.9, 2), (-9999, 1), (-200, 1), (-1, 1), (9999, 1), (-273.15, 1)],
 )
 def test_a_far_out_value_that_recurs_is_missing_unless_undone(extreme, columns):
     text = sensors(extreme, columns)
@@ -59,6 +59,10 @@ def test_levels_and_true_negatives_stay(values):
 
 def test_one_sentinel_does_not_hide_another():
     assert cells(read(sensors(-999) + "-9999,-9999,30\n"))["a"].count(None) == 7
+
+
+def test_a_marker_that_recurs_far_from_a_signed_column_is_missing():
+    assert column(*readings(30, 1, -10, 10)[:, 0], -99, -99)[0].count(None) == 2
 
 
 def test_each_reason_for_a_gap_may_have_its_own_marker():

@@ -58,6 +58,7 @@ def test_statistics_below_the_data_are_left_out_with_a_word(name):
         [row("", VALUES.mean(axis=0), 3)],
         [["count", 12, 12, 12], MEAN, row("25%", np.quantile(VALUES, 0.25, axis=0))],
         [["LOD", 0.1, 0.1, 0.2]],
+        [["Statistics", "", "", ""], MEAN, ["95% CI", 3.1, 2.9, 3.3], ["Checked", "yes", "", ""]],
     ],
 )
 def test_a_footer_in_other_words_goes_from_an_upload(footer):
@@ -85,6 +86,9 @@ STAYING = {
     "a grade with an id": "id,grade,a,b\ns1,Good,1,10\ns2,Poor,3,30\ns3,Average,2,20\n",
     "a name": "who,a,b\nAnn,1,7\nBo,9,2\nCy,4,4\nMax,5,6\n",
     "a method": "test,a,b\nfree,1,7\nbound,9,2\nfree,4,4\nTotal nitrogen,5,6\n",
+    "a plant": "where,a,b\nTank,1,7\nPump,9,2\nMill,4,4\nCrude unit,15,16\n",
+    "a caption over usual figures": "id,a,b\nx,1,7\ny,9,2\nz,4,4\nw,6,5\nLOQ,5,4.5\n",
+    "an id alone": "id,a,b\nLot: 1,1,7\nLot: 2,9,2\nLot: 3,4,4\nLot: 4,,\n",
     "a marker": "a,b,c\n1.5,2,3\n2.5,3,1\n3.5,4,2\n4.5,5,n/a\n",
     "a blank": "a,b\n1,2\n0,0\n-1,-2\n0,0\n0,0\n",
 }
@@ -122,6 +126,7 @@ def test_a_reply_that_cannot_warn_leaves_out_nothing():
     [
         (b"a,b\n1,0\n,\n2,0\n3,0\n", [1, np.nan, 2, 3]),
         (b"a,b\n,\n1,0\n,\n", [np.nan, 1, np.nan]),
+        (b"a,b\n--,--\n1,0\n2,0\n", [np.nan, 1, 2]),
         (b",\n1,0\n2,0\n", [np.nan, 1, 2]),
         (b"a,b\n1,0\n\n2,0\n\n", [1, 2]),
         (b"100,200\n1,2\n2,1\n1,1\n", [100, 1, 2, 1]),

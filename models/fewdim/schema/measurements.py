@@ -9,8 +9,8 @@ from fewdim.schema.columns import Column
 Limit = Literal["below", "above", "not detected"]
 
 _MEASUREMENT = re.compile(
-    r"(?:(?P<below><=?|=<|[≤\uff1c]|less than|lt )|(?P<above>[>\uff1e]|(?:greater|more) than|gt )"
-    r"|>=|=>|[≥~≈=]|ca\.?|approx\.?)?\s*"
+    r"(?:(?P<below><=?|=<|[≤\uff1c]|less than|lt )"
+    r"|(?P<above>>=?|=>|[≥\uff1e]|(?:greater|more) than|gt )|[~≈=]|ca\.?|approx\.?)?\s*"
     r"(?P<number>[+\u2212-]?[.,]?\d(?:[\d.,'\u2019]|\s(?=\d{3}))*+(?:e[+-]?\d+)?(?:\s?%)?)"
     r"(?:\s*(?:±|\+/?-)\s*[\d.,]+%?|\s+\([\d.,]+\))?"  # an uncertainty
     r"\s*(?P<unit>(?:[^\W\d_]|[°‰])[^*†]{0,15}?)?\s*[*†]*",  # and a footnote's mark
@@ -18,6 +18,8 @@ _MEASUREMENT = re.compile(
 )
 # Laboratories flag an estimate with J, and the limit of an analyte that was not found with U.
 _FLAGS: dict[str, Limit | None] = {" J": None, " U": "below", " UJ": "below"}
+# They also flag a result that is high or low. Beside millilitres, though, L is a unit.
+_RANGE_FLAGS = ("H", "HH", "L", "LL")
 _LIMIT_NAME = r"(?:l?lo[dqr]|[mi]?dl|[mp]?ql|m?rl|mdc|nwg|ng|bg|l[dq]|(?:detection )?limit)"
 _LIMIT_WORDS: dict[Limit, str] = {
     "below": rf"(?:<|below|under) ?(?:{_LIMIT_NAME}|min|detection(?: .*)?)"
@@ -26,14 +28,14 @@ _LIMIT_WORDS: dict[Limit, str] = {
     # Some write these for "no data" or "not determined".
     "not detected": r"nd|n/d|nn",
 }
-_LIMITS = {
-    limit: re.compile(rf"(?:{words})(?: ?\(?<? ?[\d,]+\)?)?")
-    for limit, words in _LIMIT_WORDS.items()
-}
+_LIMITS = {limit: re.compile(words) for limit, words in _LIMIT_WORDS.items()}
+# A limit by its name and by its value: ND (0.05), BDL <0.1.
+_NAME_AND_VALUE = re.compile(r"(?P<name>[<>]?[^\d(<>]+)(?:\([<>]?|[<>]) ?(?P<number>[\d.,]+)\)?")
 # What instruments and historians write in place of a reading.
 _STATUS = re.compile(
     r"\b(bad|err(or)?|fail(ed|ure)?|time ?out|shutdown|offline|no (data|sample|result)|invalid"
-    r"|pt created|configure|intf shut|scan off|not connect\w*|(over|under|out of) ?(range|serv\w*))"
+    r"|pt created|configure|intf shut|scan off|not connect\w*|(over|under|out of) ?(range|serv\w*)"
+    r"|off\b|stop|fault|maint|calib|manual|no signal|overflow|pending|störung|wartung|fehler)"
 )
 
 
@@ -47,6 +49,8 @@ class Measurement(NamedTuple):
 def split(text: str, unit: str = "") -> Measurement | None:
     """The parts of a cell that holds a number. `unit` is its column's, if that has one."""
     text = text.strip()
+    if (named := _NAME_AND_VALUE.fullmatch(text)) and (side := limit_word(named["name"])):
+        text = (">" if side == "above" else "<") + named["number"]
     match = _MEASUREMENT.fullmatch(text)
     if not match or not numbers.is_number(match["number"]):
         return None
@@ -72,6 +76,12 @@ def below(limit: float) -> float:
     return limit / 2 if limit > 0 else limit
 
 
+def in_unit(value: float, written: str, unit: str) -> float | None:
+    """A cell's `value` in its column's unit, or None if what is `written` beside it is another."""
+    converted = units.convert(value, written, unit) if written else value
+    return value if converted is None and written in _RANGE_FLAGS else converted
+
+
 def read(text: str, column: Column) -> float | None:
     """The value of a cell in `column`, or None if the cell is no measurement there."""
     if (parts := split(text, column.unit)) is None:
@@ -85,4 +95,4 @@ def read(text: str, column: Column) -> float | None:
     elif parts.limit == "above":
         # Half a step of the last digit more: >4 must differ from 4, and >99.9 stay under 100.
         value = float(f"{value + numbers.last_digit(value) / 2:.15g}")
-    return units.convert(value, parts.unit, column.unit) if parts.unit else value
+    return in_unit(value, parts.unit, column.unit)

@@ -17,25 +17,36 @@ def is_axis(row: Numbers, below: list[Numbers], worded: bool) -> bool:
         apart |= all(_is_only_whole(row[place], column) for place, column in columns.items())
     if worded:
         return apart or (len(row) > 2 and _is_even(row))
-    ordered = sorted(values) in (values, values[::-1])
-    if apart and len(below) > 1 and len(row) >= (3 if ordered else 8):
+    if apart and len(below) > 1 and len(row) >= (3 if _is_ordered(row) else 8):
         return True
     is_like_the_rest = not apart and any(len(other) > 2 and _is_even(other) for other in below)
     return _is_regular(row) and not is_like_the_rest
 
 
-def is_lone_axis(row: Numbers) -> bool:
+def is_lone_axis(row: Numbers, worded: bool) -> bool:
     """Whether the only row of a file is an axis, with no rows below to compare it with."""
+    if worded and len(row) > 2 and _is_ordered(row):
+        return True
     return len(row) > 4 and _is_even(row) and (min(row.values()) >= 100 or len(row) > 9)
 
 
 def is_second_axis(row: Numbers, header: Numbers, below: list[Numbers]) -> bool:
     """Whether a row below the header is an axis too, as wavenumbers below wavelengths are."""
-    values = list(row.values())
-    if len(values) < (4 if header else 8) or len(below) < 3 or len(set(values)) < len(values):
+    if len(row) < (4 if header else 8) or len(below) < 3 or not _is_ordered(row):
         return False
     far = [_is_far(row[p], [other[p] for other in below if p in other]) for p in row]
-    return sorted(values) in (values, values[::-1]) and sum(far) >= 0.9 * len(far)
+    return sum(far) >= 0.9 * len(far)
+
+
+def lies_apart(row: Numbers, others: list[Numbers]) -> bool:
+    """Whether each figure is outside the range of its column."""
+    columns = {place: [other[place] for other in others if place in other] for place in row}
+    return all(not c or not min(c) <= row[place] <= max(c) for place, c in columns.items())
+
+
+def _is_ordered(row: Numbers) -> bool:
+    values = list(row.values())
+    return sorted(set(values)) in (values, values[::-1])
 
 
 def _is_regular(row: Numbers) -> bool:

@@ -4,24 +4,26 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from fewdim.schema.cell import normalise_label
+import numpy as np
+
+from fewdim.schema.cell import MARKERS, normalise_label
 from fewdim.schema.columns import ColumnType
 from fewdim.schema.measurements import is_status_word
 from fewdim.schema.units import is_unit
 from fewdim.tables.grid import ReadRequest
-from fewdim.tables.layout.axes import Numbers, is_second_axis
+from fewdim.tables.layout.axes import Numbers, is_second_axis, lies_apart
 from fewdim.tables.layout.top import Row, TopRows
 
 _MOST_ROWS = 12
-# What the first cell of such a row says.
-_CAPTION = re.compile(
-    r"((\w+\.? ){0,2}(limits?|units?|uncertainty|guideline|specs?|specification|description)"
-    r"|limit of \w+|l?lo[dqr]|[mi]?dl|m?rl|[pm]?ql|[lu][sc]l|uom|einheit|unité|\w+grenze"
+# What the first cell of such a row says: one of words, or one of figures.
+_CAPTION = re.compile(r"(\w+\.? ){0,2}(units?|description)\W*|(uom|einheit|unité)\W*")
+_CAPTION_OF_FIGURES = re.compile(
+    r"((\w+\.? ){0,2}(limits?|uncertainty|guideline|specs?|specification)|(min|max)(imum)?|span"
+    r"|limit of \w+|l?lo[dqr]|[mi]?dl|m?rl|[pm]?ql|[lu][sc]l|\w+grenze|channel"
     r"|(\w+ )?method( code)?|cas( n\w+)?|wave(length|number))s?\W*(\(.*\)|\[.*\]|\S*/\S*|pp[mb])?:?"
 )
-_BOUNDS = {"min": -1, "minimum": -1, "max": 1, "maximum": 1}
 _TYPE_NAME = re.compile(
-    r"(?i)(u?int(eger)?|float|double|real|num(ber|eric)|decimal|date(time)?)\d*"
+    r"(?i)(u?int(eger)?|float|double|real|num(ber|eric)|decimal|date(time)?)\d*|\d+[snd]"
 )
 _ORANGE_TYPES: dict[str, ColumnType | None] = {
     **dict.fromkeys(["c", "continuous", "numeric", "t", "time", ""]),
@@ -51,16 +53,20 @@ def _role(top: TopRows, place: int, header: int) -> Role | None:
     if top.is_labelled_like_data(place):
         return None
     cells, tally = top.cells(place), top.tally(place)
-    if _has_caption(top, place) and not any(_has_caption(top, p) for p in top.below(place)[-5:]):
-        return "numbers" if tally.is_data else "units"
+    own, below = top.numbers(place), [top.numbers(other) for other in top.below(place)]
+    captions = [_first_cell(top, other) for other in top.below(place)[-5:]]
+    if is_caption(caption := _first_cell(top, place)) and not any(map(is_caption, captions)):
+        if not tally.is_data:
+            return "units"
+        if gives_bounds(caption, own, below):
+            return "numbers"
     if tally.is_data:
-        own, below = top.numbers(place), [top.numbers(other) for other in top.below(place)]
-        is_axis = is_second_axis(own, top.numbers(header), below)
-        return "numbers" if is_axis or _is_bound(top.rows[place][0], own, below) else None
+        return "numbers" if is_second_axis(own, top.numbers(header), below) else None
     if cells and not "".join(cells.values()).strip("-:=+ "):  # a line drawn below the names
-        return "units" if top.valued and min(map(len, cells.values())) > 1 else None
+        return "units" if top.valued and not MARKERS.issuperset(cells.values()) else None
     over_values = {column: cell for column, cell in cells.items() if column in top.valued}
-    if tally.words and 2 * sum(_is_unit(cell) for cell in over_values.values()) > len(over_values):
+    units = sum(map(_is_unit, over_values.values()))
+    if tally.words and units > len(over_values) / 3:
         return "units"
     # Words of a sample come again further down, or are known as an instrument's status.
     is_status = any(map(is_status_word, over_values.values())) or any(
@@ -70,25 +76,33 @@ def _role(top: TopRows, place: int, header: int) -> Role | None:
     return "words" if tally.words and not tally.values and is_varied and not is_status else None
 
 
-def _is_bound(label: str, own: Numbers, below: list[Numbers]) -> bool:
-    """Whether a row called Min or Max gives the ends of the instruments' ranges."""
-    sign = _BOUNDS.get(normalise_label(label).rstrip(".:"))
-    return sign is not None and all(
-        sign * (own[column] - row[column]) >= 0 for row in below for column in own.keys() & row
-    )
+def gives_bounds(caption: str, own: Numbers, others: list[Numbers]) -> bool:
+    """Whether a row's figures bear out a caption such as LOD or Max."""
+    needed = 2 if normalise_label(caption).startswith(("min", "max")) else 1  # Max may be a name.
+    is_captioned = _CAPTION_OF_FIGURES.fullmatch(normalise_label(caption)) is not None
+    is_unlike = lies_apart(own, others) or _lies_to_one_side(own, others)
+    return is_captioned and len(own) >= needed and is_unlike
+
+
+def _lies_to_one_side(own: Numbers, others: list[Numbers]) -> bool:
+    """Whether most figures are below most of their column's values, or most are above them."""
+    columns = {place: [row[place] for row in others if place in row] for place in own}
+    ranks = [np.mean(np.less(values, own[place])) for place, values in columns.items() if values]
+    low, high = sum(rank <= 1 / 3 for rank in ranks), sum(rank >= 2 / 3 for rank in ranks)
+    return bool(max(low, high) > len(ranks) * 2 / 3)
 
 
 def _is_unit(cell: str) -> bool:
     return is_unit(cell) or cell == "-" or _TYPE_NAME.fullmatch(cell) is not None
 
 
-def _has_caption(top: TopRows, place: int) -> bool:
-    return is_caption(next(iter(top.cells(place).values()), ""))
+def _first_cell(top: TopRows, place: int) -> str:
+    return next(iter(top.cells(place).values()), "")
 
 
 def is_caption(cell: str) -> bool:
     """Whether a row's first cell says that the row is about the columns, as Unit and LOD do."""
-    return _CAPTION.fullmatch(normalise_label(cell)) is not None
+    return any(each.fullmatch(normalise_label(cell)) for each in (_CAPTION, _CAPTION_OF_FIGURES))
 
 
 def orange_types(rows: Sequence[Row]) -> dict[int, ColumnType] | None:

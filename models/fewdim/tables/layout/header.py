@@ -186,7 +186,8 @@ def _is_names(top: TopRows, place: int) -> bool:
 
 def _is_axis(top: TopRows, place: int, for_model: bool) -> bool:
     if not (below := top.below(place)):
-        return not for_model and is_lone_axis(top.numbers(place))
+        worded = "word" in map(kind_of, top.cells(place).values())
+        return not for_model and is_lone_axis(top.numbers(place), worded)
     worded = top.tally(place).words > 0
     others = list(map(top.numbers, below))
     return not top.is_labelled_like_data(place) and is_axis(top.numbers(place), others, worded)

@@ -47,6 +47,7 @@ _WORDS: dict[str, list[Statistic]] = {
     r"s\.?d|std?\.? ?dev\w*|std|standard ?(deviation|abweichung)|stabw|[eé]cart.type": [_deviation],
     r"mean|average|avg|mittel(wert)?|durchschnitt|moyenne|m[eé]dia|promedio": [mean],
     r"среднее|平均值?": [mean],
+    r"geo(metric )?mean": [lambda values: [float(np.exp(np.log(values).mean()))]],
     r"median": [_quantile(0.5)],
     # A row of totals often gives the mean or the count where a sum would make no sense.
     r"(sub)?(totals?|totale|totaal|sum|summe|suma|somme)|gesamt\w*|overall": [total, mean, _count],
@@ -55,8 +56,8 @@ _WORDS: dict[str, list[Statistic]] = {
 # These mean other things too, and must be the whole label.
 _WHOLE_LABELS: dict[str, list[Statistic]] = {
     r"var|variance": [lambda values: [sd**2 for sd in _deviation(values)]],
-    r"min(imum)?": [_quantile(0)],
-    r"max(imum)?": [_quantile(1)],
+    r"min(imum)?|lowest": [_quantile(0)],
+    r"max(imum)?|highest": [_quantile(1)],
     r"range": [lambda values: [float(np.ptp(values))]],
     r"n|count|anzahl": [_count],
 }

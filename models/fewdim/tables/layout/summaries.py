@@ -13,13 +13,14 @@ import pyarrow.compute as pc
 
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import InputError
-from fewdim.schema import measurements, numbers
+from fewdim.schema import numbers
 from fewdim.schema.arrow import distinct, is_text, read_array
 from fewdim.schema.cell import kind_of, normalise_label, to_text
 from fewdim.schema.columns import Column
 from fewdim.tables.grid import Grid, ReadRequest
+from fewdim.tables.layout.axes import Numbers, lies_apart
 from fewdim.tables.layout.statistics import STATISTICS, Statistic, mean, statistics_named, total
-from fewdim.tables.layout.top import shape_of
+from fewdim.tables.layout.top import numbers_in, readings_of, shape_of
 
 # Labels are looked for in so many columns, and figures in so many.
 _LABEL_COLUMNS, _FIGURE_COLUMNS = 5, 30
@@ -47,13 +48,13 @@ def summary_rows(grid: Grid, request: ReadRequest) -> Flags:
         right = [checker.bears_out(row, place, label) for row in rows[:_ROWS_CHECKED]]
         found[rows] |= np.mean(right) >= _MOST
     if request.expected:
-        return found
+        return checker.with_notes(found, is_upload=False)
     for (place, label), rows in labels.items():
         if place == 0 and mean in statistics_named(label) and is_valued(grid, 0):
             found[rows] |= rows[0] >= checker.end > 1
     found[checker.end :] = np.maximum.accumulate(found[checker.end :])
     found[checker.footer_start() :] = True
-    return found
+    return checker.with_notes(found, is_upload=True)
 
 
 def is_valued(grid: Grid, place: int) -> bool:
@@ -64,6 +65,15 @@ def is_valued(grid: Grid, place: int) -> bool:
 
 def cells_of(grid: Grid, row: int, columns: int | None = None) -> list[str]:
     return [to_text(array[row].as_py()).strip() for array in grid.arrays[:columns]]
+
+
+def figures_of(grid: Grid, row: int) -> Numbers:
+    return numbers_in(enumerate(cells_of(grid, row, _FIGURE_COLUMNS)))
+
+
+def first_figures(grid: Grid, end: int) -> list[Numbers]:
+    """Those of the first rows, which are samples if they come before `end`."""
+    return [figures_of(grid, row) for row in range(min(end, _ROWS_CHECKED))]
 
 
 def _labelled_rows(grid: Grid) -> dict[tuple[int, str], list[int]]:
@@ -166,6 +176,22 @@ class _Checker:
                     return start
         return end
 
+    def with_notes(self, summaries: Flags, is_upload: bool) -> Flags:
+        """Add the rows of words around a footer, and in an upload its other figures too."""
+        end = len(self._grid)
+        if end <= _FEWEST_SUMMED or not summaries[-_END_ROWS:].any():
+            return summaries
+        last = int(np.flatnonzero(summaries)[-1])
+        samples = first_figures(self._grid, last)
+        for step in (1, -1) if is_upload else (1,):
+            for row in range(last, end if step > 0 else _FEWEST_SUMMED, step):
+                own = figures_of(self._grid, row)
+                is_unlike = is_upload and step > 0 and lies_apart(own, samples)
+                if not summaries[row] and (self._looks_like_sample(row) or (own and not is_unlike)):
+                    break
+                summaries[row] = True
+        return summaries
+
     def _looks_like_sample(self, row: int) -> bool:
         """Whether a row has a date, or a label of the form that the first rows have, as S1."""
         cells = self._cells(row)
@@ -180,7 +206,7 @@ class _Checker:
     def _chance(self, row: int, end: int) -> float | None:
         """That a sample would match a statistic of the rows before `end`, if this row does."""
         cells = self._cells(row)
-        has_label_cell = not all(map(_readings, cells)) or not is_valued(self._grid, 0)
+        has_label_cell = not all(map(readings_of, cells)) or not is_valued(self._grid, 0)
         if not is_valued(self._grid, 0):
             cells[0] = ""  # as in 25%
         # In a table of numbers alone, only sums are unlike any sample.
@@ -210,7 +236,7 @@ class _Checker:
     def _figures(self, cells: list[str], rows: Ints | slice) -> Iterator[list[_Figure]]:
         """Each number among `cells`, under each decimal mark that can read it."""
         for place, cell in enumerate(cells):
-            if readings := _readings(cell):
+            if readings := readings_of(cell):
                 columns = ((n, self._column(place, mark)[rows]) for mark, n in readings.items())
                 yield [_Figure(number, values[np.isfinite(values)]) for number, values in columns]
 
@@ -223,9 +249,3 @@ class _Checker:
             except InputError:
                 self._columns[place, mark] = np.full(len(self._grid), np.nan)
         return self._columns[place, mark]
-
-
-def _readings(cell: str) -> dict[str, float]:
-    """Of 5.3 ± 0.2, the 5.3."""
-    parts = measurements.split(cell)
-    return numbers.readings(parts.number if parts and not parts.unit else cell)

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from fewdim.schema import numbers
+from fewdim.schema import measurements, numbers
 from fewdim.schema.cell import kind_of
 from fewdim.tables.layout.axes import Numbers
 
@@ -57,8 +57,7 @@ class TopRows:
         return {c: cell for c in self.judged if c < len(row) and (cell := row[c].strip())}
 
     def numbers(self, place: int) -> Numbers:
-        found = {column: numbers.readings(cell) for column, cell in self.cells(place).items()}
-        return {column: min(ways.values(), key=abs) for column, ways in found.items() if ways}
+        return numbers_in(self.cells(place).items())
 
     def below(self, place: int) -> list[int]:
         return [other for other in self.body if other > place]
@@ -91,6 +90,20 @@ class TopRows:
             if column not in self.valued
         ]
         return 2 * sum(again) > len(again)
+
+
+def numbers_in(cells: Iterable[tuple[int, str]]) -> Numbers:
+    """The numbers among a row's cells, by their column."""
+    found = {column: readings_of(cell) for column, cell in cells}
+    return {column: min(ways.values(), key=abs) for column, ways in found.items() if ways}
+
+
+def readings_of(cell: str) -> dict[str, float]:
+    """A cell's number under each decimal mark that can read it. Of 5.3 ± 0.2, that is the 5.3."""
+    if found := numbers.readings(cell):
+        return found
+    parts = measurements.split(cell)
+    return numbers.readings(parts.number) if parts and not parts.unit else {}
 
 
 def shape_of(cell: str) -> str:

@@ -14,8 +14,16 @@ from fewdim.schema.arrow import is_text, sample, to_numpy
 from fewdim.schema.cell import kind_of, listed
 from fewdim.tables.grid import Grid, ReadRequest
 from fewdim.tables.guesses import guessed
-from fewdim.tables.layout.descriptions import is_caption
-from fewdim.tables.layout.summaries import cells_of, is_valued, summary_rows
+from fewdim.tables.layout.descriptions import gives_bounds, is_caption
+from fewdim.tables.layout.statistics import statistics_named
+from fewdim.tables.layout.summaries import (
+    cells_of,
+    figures_of,
+    first_figures,
+    is_valued,
+    summary_rows,
+)
+from fewdim.tables.layout.top import shape_of
 from fewdim.tables.options import Guess
 
 _MARKED = re.compile(r"# |[*©]|```|\w+: ")
@@ -101,6 +109,8 @@ def _is_sentence(grid: Grid, row: int) -> bool:
     first = cells_of(grid, row, 1)[0]
     if kind_of(first) != "word" or len(grid.arrays) == 1 or any(cells_of(grid, row)[1:]):
         return False
+    if shape_of(first) == shape_of(cells_of(grid, 0, 1)[0]):
+        return False  # It is the id of a sample with no values yet.
     is_marked = bool(_MARKED.match(first))
     return (is_marked or " " in first) if is_valued(grid, 0) else is_marked and len(grid.arrays) > 2
 
@@ -109,10 +119,15 @@ def _describes_columns(grid: Grid, row: int) -> bool:
     """A caption such as LOD is a sample's label if the rows above the footer have such too."""
     if len(grid.arrays) == 1 or not is_text(labels := grid.arrays[0]):
         return False
-    if not is_caption(labels[row].as_py() or ""):
+    if not is_caption(caption := labels[row].as_py() or ""):
         return False
-    above = labels[: min(row, max(3, len(grid) - _MOST_REMARKS))]
-    return not any(is_caption(label or "") for label in sample(above))
+    end = min(row, max(3, len(grid) - _MOST_REMARKS))
+    if any(is_caption(label or "") for label in sample(labels[:end])):
+        return False
+    own = figures_of(grid, row)
+    return not own or (
+        not statistics_named(caption) and gives_bounds(caption, own, first_figures(grid, row))
+    )
 
 
 _FINDERS: dict[Guess, Callable[[Grid, ReadRequest], Flags]] = {

@@ -12,8 +12,9 @@ from fewdim.schema.columns import Label
 from fewdim.tables.typing.draft import Draft
 
 MAX_CATEGORIES = 100_000
-# A spelling that has at most this share of its label's rows is a slip of the hand.
-_STRAY_SHARE = 0.1
+# A spelling that has at most this share of its label's rows is a slip of the hand. In a code of
+# one or two letters, such as mM or Aa, case more often means something.
+_STRAY_SHARE, _STRAY_SHARE_OF_CODE = 0.1, 0.01
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _CODE = re.compile(r"[A-Z]{2,5}")
 # Words that mostly stand for a missing label, but not always: null is also a genotype.
@@ -86,8 +87,8 @@ def _settle_no_labels(draft: Draft, labels: Spellings, words: Spellings, writes_
     """Add to `labels` those of `words` that are labels here, and report the others."""
     missing: list[Label] = []
     for word, found in words.items():
-        is_undone = not draft.allows("na_as_missing")
-        if is_undone or (word == "na" and _is_na_a_label(draft, labels, found, writes_na)):
+        is_label = not draft.allows("na_as_missing") or set(found) == {"Nan"}  # a name
+        if is_label or (word == "na" and _is_na_a_label(draft, labels, found, writes_na)):
             labels[word] = found
             continue
         missing += found
@@ -137,5 +138,6 @@ def _case_is_accidental(spellings: Spellings, varied: list[Counter[Label]]) -> b
 
 
 def _has_only_strays(found: Counter[Label]) -> bool:
-    (_, usual), (_, second) = found.most_common(2)
-    return second < usual and second <= max(1, _STRAY_SHARE * found.total())
+    (label, usual), (_, second) = found.most_common(2)
+    share = _STRAY_SHARE if len(str(label)) > 2 else _STRAY_SHARE_OF_CODE
+    return second < usual and second <= max(1, share * found.total())

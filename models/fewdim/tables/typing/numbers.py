@@ -90,7 +90,8 @@ def _type_texts(draft: Draft, notation: Notation) -> bool:
         if not _outweigh_words(len(levels), len(known), others, is_fractional, draft):
             _report_as_labels(draft, others, len(known))
             return False
-        if names_an_identifier(draft.name) and not others.words and _has_digits_to_lose(cells):
+        is_id = names_an_identifier(draft.name) and not others.words
+        if is_id and (others.unit or _has_digits_to_lose(cells)):
             return False
         if has_levels and (twins := _equal_in_value(cells, values)):
             draft.report(
@@ -141,7 +142,7 @@ class _OtherCells:
 
     def _group_of(self, text: str) -> list[str]:
         parts = measurements.split(text, self.unit)
-        if parts is None or (parts.unit and units.convert(1, parts.unit, self.unit) is None):
+        if parts is None or measurements.in_unit(1, parts.unit, self.unit) is None:
             return self.limit_words if measurements.limit_word(text) else self.words
         if parts.limit:
             return self.limits
@@ -172,15 +173,17 @@ class _OtherCells:
             draft.set(markers=(*draft.column.markers, *markers))
             return
         # One negative number among positive ones is a sentinel, and no measure of the range.
-        if len(np.unique(known[known < 0])) == 1 and known.max() >= 0:
-            known = known[known >= 0]
-        low, high = float(known.min()), float(known.max())
+        is_sentinel = (known < 0) & (len(np.unique(known[known < 0])) == 1 and known.max() >= 0)
+        low, high = float(known[~is_sentinel].min()), float(known.max())
+        # BDL beside <0.05 is the same value, and not half of it.
+        is_limit = low in values[self.rows_of(self.limits)] and low < high
         named = {text: measurements.limit_word(text) for text in self.limit_words}
         has_low_limit = bool(self.limits) or "below" in named.values()
         # "ND" means "not detected" only in a column that reaches down towards zero.
         not_detected = has_low_limit or (bool(named) and 0 <= low <= high / 2)
+        below = low if is_limit else measurements.below(low)
         draft.set(
-            below_limit=measurements.below(low) if low >= 0 or has_low_limit else None,
+            below_limit=below if low >= 0 or has_low_limit else None,
             above_limit=high if "above" in named.values() else None,
             not_detected=not_detected,
         )
@@ -212,11 +215,11 @@ def _common_unit(texts: list[str], is_fractional: bool) -> str:
     unit = counts.most_common(1)[0][0]
     same = sum(count for other, count in counts.items() if units.convert(1, other, unit))
     is_spaced = any(text.endswith(f" {unit}") for text, _ in found)
-    # 2A is a label, and "5 pending" is no measurement unless most cells are like it.
+    # 2A is a label, and "5 pending" is no measurement, unless many different cells are like it.
     is_known = units.is_unit(unit) and (
         is_spaced or is_fractional or len(unit) > 1 or unit.islower()
     )
-    is_usual = is_spaced and is_fractional and same > max(2, len(texts) / 2)
+    is_usual = same > max(2 if is_spaced and is_fractional else _FEW_LEVELS, len(texts) / 2)
     return unit if (is_known or is_usual) and same >= _SAME_UNIT * counts.total() else ""
 
 

@@ -27,8 +27,10 @@ _REASON_CODES = [-digit * ones for digit in (7, 8, 9) for ones in (11, 111, 1111
 # Beside two or three levels, any value is far.
 _FEWEST_OTHERS = 4
 _MOST_SETTINGS = 12
-# A high value in a single column is missing only this many ranges away, as 9999 is from 0 to 100.
-_VERY_FAR = 10
+_ROWS_SAMPLED = 1000
+# In a single column, this many ranges away: -99 from temperatures of -10 to 10, and 9999 from
+# percentages. A high value needs more, since long tails are common there.
+_FAR, _VERY_FAR = 2, 10
 # How many columns are asked for an explanation, and how unlikely it must be by chance.
 _MOST_EXPLAINERS = 100
 _CHANCE = 0.05
@@ -48,7 +50,7 @@ class _Extreme:
         others = values[np.isfinite(values) & ~self.rows]
         if self.value in _REASON_CODES:
             others = others[~np.isin(others, _REASON_CODES)]
-        some = others[:: len(others) // 1000 + 1]
+        some = others[:: len(others) // _ROWS_SAMPLED + 1]
         self._levels = np.unique(some)
         # Such as the temperatures of a storage trial, among which -80 is one more setting.
         self.has_settings = len(self._levels) <= min(_MOST_SETTINGS, len(some) / 2)
@@ -111,7 +113,8 @@ def _judge(value: float, extremes: list[_Extreme], drafts: list[Draft]) -> Findi
         for extreme in apart:
             extreme.draft.set(sentinels=(*extreme.draft.column.sentinels, value))
         return guessed("sentinel", f"{message}, and is read as missing.", rows=rows, columns=names)
-    if is_marker or (_is_customary(value) and any(extreme.count > 1 for extreme in apart)):
+    recurs = any(extreme.count > 1 and not extreme.has_settings for extreme in apart)
+    if is_marker or (recurs and value < 0) or (_is_customary(value) and len(rows) > 1):
         message += f", and is kept. If it means missing, set missing={names[0]}:{value:g}."
         return finding("possible_sentinel", message, rows=rows, columns=names)
     return None
@@ -123,13 +126,11 @@ def _rows_of(extremes: list[_Extreme]) -> Flags:
 
 def _is_sentinel(value: float, apart: list[_Extreme], columns: int) -> bool:
     """`columns` have `value` as an extreme. In most of them it may be an ordinary value."""
+    recurring = [extreme for extreme in apart if extreme.count > 1]
+    furthest = max((e.distance for e in recurring if not e.has_settings), default=0)
     if value > 0:
-        recurring = [extreme for extreme in apart if extreme.count > 1]
-        is_absurd = value >= 999 and any(
-            extreme.distance > _VERY_FAR and not extreme.has_settings for extreme in recurring
-        )
-        return is_absurd or len(recurring) >= max(2, columns / 2)
-    if _is_customary(value) and value <= -999:
+        return (value >= 999 and furthest > _VERY_FAR) or len(recurring) >= max(2, columns / 2)
+    if (_is_customary(value) and value <= -999) or (_looks_like_marker(value) and furthest > _FAR):
         return True
     telling = [e for e in apart if _looks_like_marker(value) or not e.has_settings]
     if sum(extreme.count for extreme in telling if extreme.is_only_negative) > 1:
@@ -163,10 +164,16 @@ def _suspects(draft: Draft) -> set[float]:
     """Those of a column's two extremes that someone might choose to mean missing."""
     if is_numeric(draft.array) and not draft.column.sentinels:
         ends = [end for end in pc.min_max(draft.array).as_py().values() if end is not None]
+        some = read_array(draft.array[:_ROWS_SAMPLED], draft.column)
     else:
-        values = _values(draft)
-        ends = [np.fmin.reduce(values), np.fmax.reduce(values)]
-    return {end for end in map(float, ends) if _is_customary(end) or (end < 0 and end.is_integer())}
+        some = _values(draft)
+        ends = [np.fmin.reduce(some), np.fmax.reduce(some)]
+    return {
+        end
+        for end in map(float, ends)
+        if _is_customary(end)
+        or (-np.inf < end < 0 and (end.is_integer() or not np.any((some < 0) & (some != end))))
+    }
 
 
 def _values(draft: Draft) -> Floats:
