@@ -13,8 +13,8 @@ from fewdim.evaluation.labelled import score_rows
 from fewdim.evaluation.metrics import Scored, score
 from fewdim.findings import Finding, finding, messages
 from fewdim.reports import Comparison, ComparisonMetric, Range
-from fewdim.runtime.held_out import fingerprints
 from fewdim.runtime.predictor import Predictor
+from fewdim.runtime.training_rows import Fingerprints, fingerprints
 from fewdim.schema.cell import listed
 from fewdim.schema.columns import Cells, Column
 from fewdim.schema.rows import RowReader
@@ -40,7 +40,7 @@ class _Entrant:
     predictor: Predictor
     scored: Scored
     rows: Ints
-    fingerprints: Ints
+    fingerprints: Fingerprints
     trained: Flags
     usable: Flags  # False for a training row that has no held-out answer.
 
@@ -51,13 +51,13 @@ class _Entrant:
         values, labels = np.hsplit(cells.values, [len(model.inputs)])
         prints = fingerprints(model.lag_features(values)[rows - predictor.history], labels[rows])
         trained, usable = np.zeros(len(rows), bool), np.ones(len(rows), bool)
-        if held_out := model.held_out:
-            places = held_out.find(prints)
-            trained, known = places >= 0, held_out.outputs[places].astype(float)
-            usable = ~trained | ~np.isnan(known).any(axis=1)
-            fresh = scored.outputs[:, : known.shape[1]]
-            outputs = np.where((trained & usable)[:, None], known, fresh)
-            scored = Scored.of(model, outputs, scored.actual) if trained.any() else scored
+        if model.training_rows and (trained := model.training_rows.has(prints)).any():
+            held_out = model.training_rows.answers(prints)
+            held_out += model.intervals.offset if model.intervals else 0.0
+            usable = ~trained | ~np.isnan(held_out[:, 0])
+            fresh = scored.outputs[:, : held_out.shape[1]]
+            outputs = np.where(np.isnan(held_out), fresh, held_out)
+            scored = Scored.of(model, outputs, scored.actual)
         return cls(name, predictor, scored, rows, prints, trained, usable)
 
     def on_rows(self, rows: Ints) -> Scored:
@@ -175,7 +175,7 @@ def _read_groups(
     return np.where(np.isnan(groups), -1.0 - np.arange(len(groups)), groups)
 
 
-def _clusters(differences: Floats, groups: Floats | Ints) -> Ints:
+def _clusters(differences: Floats, groups: Floats | Fingerprints) -> Ints:
     """Numbers the sets of rows that count as independent draws.
 
     A group stays whole. Where neighbouring groups resemble each other, as they do in time order,
@@ -243,7 +243,7 @@ def _verdict(
 
 
 def _training_findings(entrant: _Entrant) -> list[Finding]:
-    if entrant.predictor.model.held_out is None:
+    if (record := entrant.predictor.model.training_rows) is None:
         message = (
             f"{entrant.name} keeps no record of its training rows. If any are among these, its "
             "score is too good. Fit it again to have them recognised."
@@ -251,6 +251,11 @@ def _training_findings(entrant: _Entrant) -> list[Finding]:
         return [finding("training_rows_unknown", message)]
     if not entrant.trained.any():
         return []
+    if record.known_share < 1:
+        raise InputError(
+            f"{entrant.name} was trained on some of these rows, and on too many in all to tell "
+            "each of them. Send rows that neither model was fitted on."
+        )
     message = (
         f"{entrant.name} was trained on {entrant.trained.sum():,} of these rows. They are scored "
         "by the answers that they got while they were held out of its fit."

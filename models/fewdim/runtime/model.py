@@ -10,12 +10,12 @@ from fewdim.runtime.background import Background
 from fewdim.runtime.classes import Classes
 from fewdim.runtime.encoder import Encoder
 from fewdim.runtime.ensemble import Ensemble, Member
-from fewdim.runtime.held_out import HeldOut
 from fewdim.runtime.imputer import MissingVariance
 from fewdim.runtime.intervals import Intervals
 from fewdim.runtime.lags import LagFeatures
 from fewdim.runtime.monitor import Monitor
 from fewdim.runtime.operations import Operation
+from fewdim.runtime.training_rows import TrainingRows
 from fewdim.schema.columns import Column
 from fewdim.schema.time_column import TimeColumn
 
@@ -47,7 +47,7 @@ class Model:
     # Of ordered rows, the date column that they were in order of.
     time_column: TimeColumn | None = None
     background: Background | None = None
-    held_out: HeldOut | None = None
+    training_rows: TrainingRows | None = None
     # For plots, some test rows' `actual` targets, `outputs` and perhaps `intervals`.
     test_sample: dict[str, Floats] = field(default_factory=dict)
     # JSON, which serving never needs to parse.

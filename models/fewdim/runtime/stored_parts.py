@@ -19,12 +19,12 @@ from fewdim.runtime.background import Background
 from fewdim.runtime.classes import Classes
 from fewdim.runtime.encoder import Encoder
 from fewdim.runtime.ensemble import Member
-from fewdim.runtime.held_out import HeldOut
 from fewdim.runtime.imputer import Imputer, MissingVariance
 from fewdim.runtime.intervals import Intervals
 from fewdim.runtime.lags import LagFeatures
 from fewdim.runtime.model import DriftReference, Model
 from fewdim.runtime.monitor import Monitor
+from fewdim.runtime.training_rows import TrainingRows
 from fewdim.schema.columns import Column
 from fewdim.schema.time_column import TimeColumn
 
@@ -52,7 +52,7 @@ PARTS = {
         clock="time_column",
         tested="test_sample",
         background="background",
-        held_out="held_out",
+        training_rows="training_rows",
     ),
     "window": _part(LagFeatures, "sources lags"),
     "clock": _part(TimeColumn, "column steps"),
@@ -65,7 +65,9 @@ PARTS = {
     "monitor": _part(Monitor, "scale axes variances limits most_missing treatment"),
     "reference": _part(DriftReference, "edges shares rows"),
     "background": _part(Background, "mean deviations"),
-    "held_out": _part(HeldOut, "rows fingerprints actual outputs tested trained"),
+    "training_rows": _part(
+        TrainingRows, "fingerprints known_share test_rows test_fingerprints test_outputs"
+    ),
     "activation": _part(operations.Activation, "name"),
     "affine": _part(operations.Affine, "weight bias"),
     "scale": _part(operations.Scale, "weight bias"),

@@ -1,0 +1,1 @@
+"""Ways to choose a few of a table's input columns, for `max_features`."""
