@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from fewdim.findings import Finding
 from fewdim.schema.columns import ColumnType, Label, RowWarning
 
-Task = Literal["classification", "regression", "transform"]
+Task = Literal["classification", "regression", "transform", "check"]
 # A request or a part of one, as `fewdim.spec` defines it.
 SpecJson = dict[str, Any]
 # The low and the high end.
@@ -48,6 +48,34 @@ class Transformed(TypedDict):
 
 
 Prediction = ClassPrediction | RegressionPrediction
+
+
+class Contribution(TypedDict):
+    column: str
+    share: float
+
+
+class Limits(TypedDict):
+    t2: float
+    q: float
+    ica: NotRequired[float]
+
+
+class Checked(TypedDict):
+    """`score` is the largest of a row's statistics, each as a multiple of its limit."""
+
+    task: Literal["check"]
+    unusual: list[bool | None]
+    score: list[float | None]
+    t2: list[float | None]
+    q: list[float | None]
+    # Of a monitor with an ICA reducer: the statistic of the furthest component, and which that is.
+    ica: NotRequired[list[float | None]]
+    component: NotRequired[list[int | None]]
+    contributions: list[list[Contribution] | None]
+    limits: Limits
+    false_alarms: float
+    warnings: list[RowWarning]
 
 
 # Scores. One that is undefined on the rows at hand is None.
@@ -117,6 +145,8 @@ class ScoresOfTarget(TypedDict):
     bias: float
     coverage: NotRequired[float]
     interval_width: NotRequired[float]
+    # Of one among several targets: how many of the rows have it.
+    labelled: NotRequired[int]
 
 
 class RegressionScores(_AnyScores, ScoresOfTarget):
@@ -143,8 +173,13 @@ class BlockScores(TypedDict):
 
 
 class ColumnDrift(TypedDict):
+    """`score` is the larger of `psi` and `shift`, each as a multiple of its limit."""
+
     column: str
+    score: float
     psi: float
+    # How far the mean has moved, in standard deviations of the training rows.
+    shift: float | None
     drifted: bool
     missing: float
     missing_in_training: float
@@ -186,6 +221,7 @@ class ValidationUsed(TypedDict):
     test_size: NotRequired[float]
     folds: NotRequired[int]
     column: NotRequired[str]
+    test: NotRequired[Label]
     block: int
 
 
@@ -203,12 +239,17 @@ class ColumnImportance(TypedDict):
 
 
 class LeaderboardEntry(TypedDict):
+    """`error` is the RMSE in the target's units, or the root of the Brier score."""
+
     name: str
     error: float
     folds: int
     weight: float
     parameters: int
+    # Of a fit with several targets: those that it predicts.
+    targets: NotRequired[list[str]]
     preprocess: list[SpecJson]
+    scaling: NotRequired[str]
     reducer: SpecJson
     network: SpecJson
     target_transform: str
@@ -230,6 +271,9 @@ class Metrics(FitResult):
     test: NotRequired[Scores]
     train: NotRequired[Scores]
     baseline: NotRequired[Scores]
+    # A tuned ridge regression on the same splits, and how the model compares with it.
+    linear_baseline: NotRequired[Scores]
+    against_linear_baseline: NotRequired[Literal["better", "level", "worse"]]
     importance: NotRequired[list[ColumnImportance]]
     blocks: NotRequired[list[BlockScores]]
     history: NotRequired[dict[str, list[float]]]
@@ -261,6 +305,7 @@ class NetworkDetails(TypedDict, total=False):
 
     ridge: float
     units: int
+    passes: int
     best_epoch: int
     topology: Topology
 
@@ -280,6 +325,7 @@ class ReducerDescription(TypedDict):
     iterations: NotRequired[int]
     exponents: NotRequired[list[float]]
     kinds: NotRequired[list[str]]
+    weights: NotRequired[dict[str, float]]
     loadings: NotRequired[dict[str, list[float]]]
     mixing: NotRequired[dict[str, list[float]]]
     unmixing: NotRequired[dict[str, list[float]]]

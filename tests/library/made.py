@@ -32,8 +32,9 @@ def fit(frame, target="y", **settings):
     return fewdim.fit(frame, **{"target": target, "ignore": other} | LINEAR | settings)
 
 
-def notes(model):
-    return " ".join(model.description["notes"])
+def findings(model):
+    """By code."""
+    return {each["code"]: each for each in model.description["findings"]}
 
 
 def inputs(model):

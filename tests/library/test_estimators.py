@@ -16,6 +16,12 @@ SHORT = {"epochs": 40, "hidden": 16}
     "estimator",
     [
         e.AppleICA(),
+        e.PLS(),
+        e.ColumnWeights(),
+        e.ColumnWeights(by="coefficients", keep=1),
+        e.MSC(),
+        e.KernelClassifier(),
+        e.KernelRegressor(coding="ramps", metric="diagonal"),
         e.RBFClassifier(units=4),
         e.RBFRegressor(units=4),
         e.BPNNClassifier(**SHORT),

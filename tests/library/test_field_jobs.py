@@ -12,16 +12,20 @@ from fewdim.runtime.lags import LagFeatures
 from fewdim.schema.columns import Column
 from fewdim.spec import SNV, Detrend, SavitzkyGolay
 from fewdim.tables.reader import read_cells, read_frame
+from fewdim.training.preprocessing import Preprocessor
 from fewdim.training.recalibration import recalibrate
-from fewdim.training.spectra import preprocess_step
-from tests.library.made import fit, inputs, notes, sensors
+from tests.library.made import findings, fit, inputs, sensors
+
+
+def treated(step, numbers, x):
+    return Preprocessor(numbers, ()).fit((step,), "standard", x).treatments[0](x)
 
 
 def test_preprocessing_agrees_with_scipy_and_spares_other_columns():
     x = np.random.default_rng(0).normal(size=(4, 21))
     numbers = [Column("heat", "number"), *(Column(f"w{k}", "number") for k in range(20))]
     step = SavitzkyGolay(columns="w*", window=7, order=3, derivative=2)
-    filtered, scaled = (preprocess_step(each, numbers)(x) for each in (step, SNV(columns="w*")))
+    filtered, scaled = (treated(each, numbers, x) for each in (step, SNV(columns="w*")))
     np.testing.assert_allclose(filtered[:, 1:], savgol_filter(x[:, 1:], 7, 3, deriv=2), atol=1e-10)
     np.testing.assert_allclose(scaled[:, 1:].mean(axis=1), 0, atol=1e-12)
     np.testing.assert_allclose(scaled[:, 1:].std(axis=1), 1)
@@ -31,7 +35,7 @@ def test_preprocessing_agrees_with_scipy_and_spares_other_columns():
 def test_detrending_leaves_what_a_polynomial_cannot_fit():
     x, place = np.random.default_rng(0).normal(size=(4, 21)), np.arange(20)
     numbers = [Column("heat", "number"), *(Column(f"w{k}", "number") for k in place)]
-    flat = preprocess_step(Detrend(columns="w*"), numbers)(x)
+    flat = treated(Detrend(columns="w*"), numbers, x)
     for before, after in zip(x, flat, strict=True):
         baseline = np.polyval(np.polyfit(place, before[1:], 2), place)
         np.testing.assert_allclose(after, [before[0], *(before[1:] - baseline)], atol=1e-10)
@@ -53,7 +57,8 @@ def calibration(meat):
 
 
 def test_the_search_corrects_scatter_where_columns_are_a_spectrum(calibration):
-    assert "snv" in calibration.metrics["leaderboard"][0]["name"]
+    steps = calibration.metrics["leaderboard"][0]["preprocess"]
+    assert {"snv", "msc"} & {step["type"] for step in steps}
     assert calibration.metrics["test"]["r2"] > 0.999
 
 
@@ -111,11 +116,11 @@ def test_a_gap_takes_the_reading_before_it_from_within_the_history():
 
 def test_lags_check_the_rows_against_their_time(timed):
     lags, shuffled = {"u*": [0, 2]}, timed.sample(frac=1, random_state=0)
-    assert "Breaks" not in notes(fit(timed, lags=lags))
-    assert "Breaks in 'time': 2." in notes(fit(timed.drop([50, 51, 200]), lags=lags))
+    assert "time_breaks" not in findings(fit(timed, lags=lags))
+    assert findings(fit(timed.drop([50, 51, 200]), lags=lags))["time_breaks"]["rows"] == [50, 198]
     with pytest.raises(InputError, match="not in the order of 'time'"):
         fit(shuffled, lags=lags)
-    assert "Breaks" not in notes(fit(shuffled, lags=lags, ignore="time"))
+    assert "time_breaks" not in findings(fit(shuffled, lags=lags, ignore="time"))
     with pytest.raises(InputError, match="By 'at' the newest row is first"):
         fit(shuffled.assign(at=timed.time.to_numpy()[::-1]), lags=lags, ignore="time")
 

@@ -3,14 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from pydantic import ValidationError
 
 import fewdim
 from fewdim.errors import InputError
 from fewdim.spec import FitSpec
 from fewdim.tables.reader import read_frame
 from fewdim.training.plans import Round, make_plan
-from tests.library.made import LINEAR, QUICK_NETWORKS, REDUCERS, fit, inputs, notes, sensors
+from tests.library.made import LINEAR, QUICK_NETWORKS, REDUCERS, findings, fit, inputs, sensors
 
 
 @pytest.mark.parametrize("network", QUICK_NETWORKS, ids=lambda network: network["type"])
@@ -39,12 +38,14 @@ def test_the_order_in_which_tasks_run_does_not_matter_but_the_seed_does():
     assert fewdim.fit(table, **spec.model_dump() | {"seed": 1}).predict(rows) != answer
 
 
-def test_no_step_of_a_scored_model_sees_its_test_rows():
+@pytest.mark.parametrize(
+    "reducer", [REDUCERS[1], {"type": "pls", "components": 4}, "weights", None]
+)
+def test_no_step_of_a_scored_model_sees_its_test_rows(reducer):
     spec = FitSpec(
-        target="y", ignore="grade", reducer=REDUCERS[1], network="rbf", validation="ordered"
+        target="y", ignore="grade", reducer=reducer, network="linear", validation="ordered"
     )
     frame = sensors(200)
-    frame.loc[::7, "s1"] = np.nan
     changed = frame.copy()
     changed.loc[150:, ["s0", "s1", "y"]] *= 50
     first, second = (fewdim.fit(each, **spec.model_dump()).metrics for each in (frame, changed))
@@ -85,8 +86,8 @@ def test_a_request_that_cannot_work_is_refused_before_any_training(change, setti
     [{"netwrok": "rbf"}, {"network": {"type": "rbf", "hidden": [3]}}, {"target": None}],
 )
 def test_a_misplaced_setting_is_an_error(settings):
-    with pytest.raises(ValidationError):
-        FitSpec(**{"target": "y"} | settings)
+    with pytest.raises(InputError):
+        fewdim.fit(sensors(), **{"target": "y"} | settings)
 
 
 def test_identifiers_dates_and_text_are_left_out_unless_named():
@@ -99,7 +100,8 @@ def test_identifiers_dates_and_text_are_left_out_unless_named():
     )
     model = fit(frame, "grade")
     assert inputs(model) == ["s0", "s1", "s2", "s3", "s4", "s5", "line"]
-    assert all(repr(name) in notes(model) for name in ("number", "sample_id", "day", "remark"))
+    left_out = [findings(model)[f"{kind}_left_out"] for kind in ("identifier", "date", "text")]
+    assert [each["columns"] for each in left_out] == [["number", "sample_id"], ["day"], ["remark"]]
     assert inputs(fit(frame, "grade", features=["s1", "number"])) == ["s1", "number"]
 
 
@@ -108,8 +110,9 @@ def test_components_are_cut_to_rank_and_are_of_order_one(kind):
     frame = sensors()[["s0", "s1", "y"]]
     frame = frame.assign(copy=frame.s0, total=frame.s0 + frame.s1, flat=3.3)
     model = fit(frame, reducer={"type": kind, "components": 4})
-    assert "rank 2" in notes(model)
-    assert "'flat'" in notes(model)
+    assert model.description["reducer"]["components"] == 2
+    assert "components_cut_to_rank" in findings(model)
+    assert findings(model)["constant_left_out"]["columns"] == ["flat"]
     np.testing.assert_allclose(np.std(model.transform(frame)["components"], axis=0), 1, atol=0.01)
 
 
@@ -128,8 +131,8 @@ def test_a_single_row_class_and_missing_targets_fit_with_notes():
     for network in ("linear", *QUICK_NETWORKS):
         model = fit(frame, "grade", network=network)
         assert model.description["classes"] == ["bad", "odd", "ok"]
-        assert "lacking 'grade': 3." in notes(model)
-        assert "'odd'" in notes(model)
+        assert findings(model)["unlabelled_rows"]["rows"] == [1, 2, 3]
+        assert "'odd'" in findings(model)["class_with_one_row"]["message"]
 
 
 @pytest.mark.parametrize("network", ["linear", *QUICK_NETWORKS])
@@ -160,7 +163,7 @@ def test_with_no_target_it_separates_sources_and_names_the_matrices():
     centred = frame - frame.mean()
     np.testing.assert_allclose(centred @ pd.DataFrame(reducer["unmixing"]).T, components, atol=1e-8)
     np.testing.assert_allclose(components @ pd.DataFrame(reducer["mixing"]), centred, atol=1e-8)
-    with pytest.raises(InputError, match="only transform"):
+    with pytest.raises(InputError, match="no target"):
         model.predict(frame)
 
 
@@ -168,7 +171,7 @@ def test_ica_on_gaussian_noise_says_that_it_did_not_converge():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 4))).add_prefix("x")
     model = fewdim.fit(frame, reducer="ica")
     assert model.metrics["converged"] is False
-    assert "did not converge" in notes(model)
+    assert "ica_not_converged" in findings(model)
 
 
 @pytest.mark.parametrize("labels", [("ok", "bad"), (True, False), (2, 4)])

@@ -5,7 +5,7 @@ from scipy.stats import gennorm
 from sklearn.decomposition import FastICA
 
 from fewdim.estimators import AppleICA
-from fewdim.reducers import kernels
+from fewdim.reducers import apple_loops
 from fewdim.reducers.apple import update_exponents
 
 SOURCES = {
@@ -71,7 +71,7 @@ def test_the_exponent_settles_where_the_normalised_likelihood_peaks(q):
 
 def test_one_step_of_the_printed_rule_worked_by_hand():
     unmixing, u = np.eye(2), np.zeros(2)
-    kernels.learn_online(np.array([[2.0, -1.0]]), unmixing, u, 2.0, 0.1)
+    apple_loops.learn_online(np.array([[2.0, -1.0]]), unmixing, u, 2.0, 0.1)
     # y = (2, -1) and p = 2, so phi = (-4, 1) and I + phi y' = [[-7, 4], [2, 0]].
     np.testing.assert_allclose(unmixing, [[0.3, 0.4], [0.2, 1.0]])
     np.testing.assert_allclose(u, [0.1 * 16 / 3 * (1 / 3 - np.log(2)), 0.1 * 2 / 9])

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fewdim.calibration.imputation import fit_encoder
 from fewdim.schema.columns import Column
-from fewdim.training.encoders import fit_encoder
 
 
 def encoder_of(x):

@@ -9,12 +9,15 @@ from sklearn.metrics import balanced_accuracy_score, f1_score, log_loss
 
 from fewdim.errors import FitError
 from fewdim.estimators import BPNNRegressor, ENNClassifier, RBFRegressor
-from fewdim.networks import adam, enn, fields, ridge
-from fewdim.networks.base import Examples, single
+from fewdim.networks import adam, enn
+from fewdim.networks import receptive_fields as fields
 from fewdim.networks.bayesian import TanhNetwork
-from fewdim.networks.kernels import adam as adam_kernel
-from fewdim.networks.kernels import enn as enn_kernel
-from fewdim.networks.kernels import online
+from fewdim.networks.loops import adam as adam_loop
+from fewdim.networks.loops import enn as enn_loop
+from fewdim.networks.loops import online
+from fewdim.numerics.examples import Examples
+from fewdim.numerics.ridge import fit_ridge
+from fewdim.numerics.scaling import as_float32
 from fewdim.runtime.operations import run
 from fewdim.spec import BPNN, ENN, RBF
 
@@ -40,19 +43,19 @@ def test_adam_gradient_matches_finite_differences_of_the_predictor(activation, e
     spec = BPNN(hidden=(4, 3), activation=activation, embedding=embedding, batch_size=12)
     net, scratch = adam.lay_out(spec, data)
     size = net.starts[-1] + 4 * 3
-    parameters = single(np.random.default_rng(1).normal(0, 0.4, size))
-    rows, no_dropout = np.arange(12), single(np.empty(0))
+    parameters = as_float32(np.random.default_rng(1).normal(0, 0.4, size))
+    rows, no_dropout = np.arange(12), as_float32(np.empty(0))
 
     def loss(point):
-        adam_kernel.forward(net, single(point), scratch, data.single(), rows, no_dropout)
+        adam_loop.forward(net, as_float32(point), scratch, data.as_float32(), rows, no_dropout)
         out = run(adam.as_operations(net, point, scratch.knots), data.inputs)
         each = -data.targets * np.log(out) if classify else (out - data.targets) ** 2 / 2
         return data.weights @ each.sum(axis=1) / 12
 
     expected = finite_differences(loss, parameters.astype(float), 1e-3 if embedding else 1e-6)
-    total = adam_kernel.forward(net, parameters, scratch, data.single(), rows, no_dropout)
+    total = adam_loop.forward(net, parameters, scratch, data.as_float32(), rows, no_dropout)
     gradient = np.zeros_like(parameters)
-    adam_kernel.backward(net, parameters, scratch, single(data.inputs), rows, gradient)
+    adam_loop.backward(net, parameters, scratch, as_float32(data.inputs), rows, gradient)
     assert total / 12 == pytest.approx(loss(parameters), rel=1e-4)
     np.testing.assert_allclose(gradient, expected, atol=2e-3)
 
@@ -65,8 +68,8 @@ def test_the_papers_update_steps_down_the_gradient():
         h = expit(x @ hidden[:-1] + hidden[-1])
         return ((expit(h @ output[:-1] + output[-1]) - y) ** 2).sum() / 2
 
-    data = single(x[None]), single(y[None]), single(np.ones(1))
-    moved_hidden, moved_output, losses = single(hidden), single(output), np.zeros(1)
+    data = as_float32(x[None]), as_float32(y[None]), as_float32(np.ones(1))
+    moved_hidden, moved_output, losses = as_float32(hidden), as_float32(output), np.zeros(1)
     online.learn(data, moved_hidden, moved_output, 0.9, losses)
     assert losses[0] == pytest.approx(loss(hidden, output), rel=1e-4)
     slopes = finite_differences(lambda point: loss(point, output), hidden)
@@ -139,22 +142,23 @@ def test_ridge_agrees_with_scikit_learns_leave_one_out(shape):
     rng = np.random.default_rng(0)
     x = rng.normal(size=shape) * 0.7 ** np.arange(shape[1])
     y = x[:, :1] + rng.normal(0, 0.5, (len(x), 1))
-    weights, penalty = ridge.solve(x - x.mean(axis=0), y - y.mean(), "auto")
+    found = fit_ridge(x, y, np.ones(len(x)))
+    weights, penalty = found.layer.weight, found.penalty
     theirs = RidgeCV(alphas=penalty * 10 ** (np.arange(-6, 7) / 3)).fit(x, y)
     assert theirs.alpha_ == pytest.approx(penalty)
     np.testing.assert_allclose(weights.ravel(), theirs.coef_.ravel(), atol=1e-8)
 
 
-@pytest.mark.parametrize("fitness", enn_kernel.MEASURES)
+@pytest.mark.parametrize("fitness", enn_loop.MEASURES)
 def test_fitness_is_the_measure_of_the_predictors_answers(fitness):
     classify = not fitness.endswith("error")
     data = examples(classify, rows=40)
     data = Examples(data.inputs, data.targets, np.ones(40), classify)
-    course = enn.set_course(ENN(fitness=fitness, link_price=0, weight_price=0), data)
+    task = enn.fitness_task(ENN(fitness=fitness, link_price=0, weight_price=0), data)
     rng = np.random.default_rng(2)
-    genes, links = single(rng.normal(size=(5, 7))), rng.random((5, 7)) < 0.7
+    genes, links = as_float32(rng.normal(size=(5, 7))), rng.random((5, 7)) < 0.7
     links[:, 0] = links[-1] = True
-    out, labels = run(enn.as_operations(genes, links, course), data.inputs), course.labels
+    out, labels = run(enn.as_operations(genes, links, task), data.inputs), task.labels
     if classify:
         chosen, smooth = out.argmax(axis=1), log_loss(labels, out)
         counted = {
@@ -167,7 +171,7 @@ def test_fitness_is_the_measure_of_the_predictors_answers(fitness):
         expected = (
             np.abs(out - data.targets) ** (2 if fitness == "squared_error" else 1)
         ).sum() / 40
-    found = enn_kernel.judge(genes, links, course, single(np.zeros((5, 40))))
+    found = enn_loop.judge(genes, links, task, as_float32(np.zeros((5, 40))))
     assert found == pytest.approx(expected, rel=1e-4)
 
 

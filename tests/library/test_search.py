@@ -15,9 +15,10 @@ def searched():
 
 def test_a_search_beats_the_linear_candidate_on_a_curved_target(searched):
     board = searched.metrics["leaderboard"]
-    assert "linear" in [entry["name"] for entry in board]
+    assert "ridge" in [entry["name"] for entry in board]
+    assert len({entry["name"] for entry in board}) == len(board)
     assert sum(entry["weight"] for entry in board) == 1
-    assert min(entry["folds"] for entry in board) < board[0]["folds"]
+    assert searched.metrics["against_linear_baseline"] == "better"
     assert searched.metrics["test"]["rmse"] < 0.5 * fit(sensors()).metrics["test"]["rmse"]
 
 
@@ -25,13 +26,14 @@ def test_the_recorded_spec_refits_the_same_model_without_a_search(searched):
     again, rows = fewdim.fit(sensors(), **searched.description["spec"]), sensors(20, seed=1)
     assert "leaderboard" not in again.metrics
     assert again.predict(rows) == searched.predict(rows)
-    assert again.metrics["test"] == searched.metrics["test"]
+    # Each fold of the search chose a blend of its own, and these folds all take the served one.
+    assert again.metrics["test"]["rmse"] == pytest.approx(searched.metrics["test"]["rmse"], rel=0.1)
 
 
 def test_linear_is_served_when_it_wins():
     frame = sensors(600)
     frame["y"] = frame.s0 - frame.s3 + np.random.default_rng(5).normal(0, 0.001, 600)
-    assert fit(frame, **OPEN).description["pipeline"] == "linear"
+    assert fit(frame, **OPEN).description["pipeline"] == "ridge"
 
 
 def test_prefer_small_gives_one_small_network_that_refits(searched):

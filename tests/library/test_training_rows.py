@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from fewdim.estimators import BPNNRegressor
-from tests.library.made import fit, notes, sensors
+from tests.library.made import findings, fit, sensors
 
 FRESH = sensors(1000, seed=100)
 
@@ -22,17 +22,17 @@ def test_mistyped_targets_do_not_bend_the_model(slips):
     model = fit(table, network="rbf")
     assert error(model) < 1.05 * error(clean)
     assert model.metrics["validation"]["served_rows"] == 300 - len(slips)
-    assert all(f"row {row} ({y:g})" in notes(model) for row, y in slips.items())
+    assert findings(model)["wild_targets"]["rows"] == list(slips)
 
 
 def test_an_outlier_that_is_kept_is_pointed_out():
     table = sensors()
-    assert "mistake" not in notes(fit(table, keep_outliers=True))
+    assert "rows_carry_error" not in findings(fit(table, keep_outliers=True))
     table.loc[17, "y"] = 30.5
     model = fit(table, keep_outliers=True)
     assert model.metrics["validation"]["served_rows"] == 300
-    assert "row 17 (30.5), counting from 0. That sways" in notes(model)
-    assert "'y' is 30.5 in row 17," in notes(fit(table[:20]))
+    assert findings(model)["rows_carry_error"]["rows"] == [17]
+    assert findings(fit(table[:20]))["rows_carry_error"]["rows"] == [17]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -74,18 +74,18 @@ def test_a_mistyped_target_is_not_trained_on_as_a_lag_either():
     assert model.predict(table)["predictions"][2:] == pytest.approx(clean, abs=0.05)
 
 
-def test_a_slip_that_most_rows_look_back_on_is_only_named():
+def test_a_slip_that_most_rows_look_back_on_costs_only_its_own_row():
     table = sensors(160)
     model = fit(table.assign(y=table.y.mask(table.index == 82, 500)), lags={"y": [*range(1, 81)]})
-    assert model.metrics["validation"]["served_rows"] == 80
-    assert "row 82" in notes(model)
+    assert model.metrics["validation"]["served_rows"] == 79
+    assert 82 in findings(model)["wild_targets"]["rows"]
 
 
 def test_many_far_targets_are_named_and_kept():
     table = sensors()
     model = fit(table.assign(y=table.y.mask(table.index % 60 == 7, 40)))
     assert model.metrics["validation"]["served_rows"] == 300
-    assert all(f"row {row} (40)" in notes(model) for row in range(7, 300, 60))
+    assert sorted(findings(model)["rows_carry_error"]["rows"]) == list(range(7, 300, 60))
 
 
 def test_a_tiny_network_leans_on_its_precise_rows(monkeypatch):

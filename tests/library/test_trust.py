@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from fewdim.evaluation.labelled import evaluate
-from tests.library.made import QUICK_NETWORKS, fit, notes, sensors
+from tests.library.made import QUICK_NETWORKS, findings, fit, sensors
 
 FRESH = sensors(3000, seed=100)
 
@@ -149,7 +149,7 @@ def test_a_column_that_carries_the_score_is_named():
     frame["after"] = frame.y + np.random.default_rng(3).normal(0, 0.01, 300)
     model = fit(frame)
     assert model.metrics["importance"][0]["column"] == "after"
-    assert "comes from 'after'" in notes(model)
+    assert findings(model)["possible_leak"]["columns"] == ["after"]
 
 
 def test_evaluate_reports_drift_only_in_the_columns_that_moved():

@@ -12,13 +12,17 @@ from fewdim.evaluation.labelled import evaluate
 from fewdim.spec import FitSpec
 from fewdim.tables.reader import read_frame
 from fewdim.training.plans import make_plan
-from tests.library.made import LINEAR, fit, notes, sensors
+from tests.library.made import LINEAR, findings, fit, sensors
 
 MEMORISER = {"type": "rbf", "units": 100, "experts": "constant", "width": 0.5}
 
 
 def plan(frame, **spec):
     return make_plan(read_frame(frame), FitSpec(**LINEAR | spec))
+
+
+def first_split(frame, **spec):
+    return plan(frame, **spec).splits.scored[0].whole
 
 
 def noise(rows, columns, seed=0):
@@ -37,23 +41,27 @@ def noise(rows, columns, seed=0):
 )
 def test_splits_partition_the_rows_and_keep_groups_whole(rows, target, validation):
     frame = sensors(rows).assign(batch=np.arange(rows) % 11)
-    *scoring, served = plan(frame, target=target, validation=validation).splits
-    assert sorted(served.train) == list(range(rows))
-    for split in scoring:
-        assert sorted([*split.train, *split.test]) == list(range(rows))
-        assert sorted(np.concatenate(split.folds)) == sorted(split.train)
+    splits = plan(frame, target=target, validation=validation).splits
+    assert sorted(splits.served.whole.train) == list(range(rows))
+    for split in splits.scored:
+        train, test = split.whole.train, split.whole.held_out
+        assert sorted([*train, *test]) == list(range(rows))
+        tuned_on = np.concatenate([fold.held_out for fold in split.tuning])
+        assert sorted(np.setdiff1d(tuned_on, test)) == sorted(train)
+        assert not any(np.isin(fold.train, test).any() for fold in split.tuning)
         if validation == "ordered":
-            assert split.train.max() < split.test.min()
+            assert train.max() < test.min()
         elif isinstance(validation, dict):
-            assert not set(frame.batch[split.train]) & set(frame.batch[split.test])
-    if len(scoring) > 1:
-        assert sorted(np.concatenate([split.test for split in scoring])) == list(range(rows))
+            assert not set(frame.batch[train]) & set(frame.batch[test])
+    if len(splits.scored) > 1:
+        tested = np.concatenate([split.whole.held_out for split in splits.scored])
+        assert sorted(tested) == list(range(rows))
 
 
 def test_a_holdout_is_stratified():
     frame = sensors(400).assign(grade=["rare"] * 20 + ["ok"] * 380)
     for seed in range(5):
-        test = plan(frame, target="grade", seed=seed).splits[0].test
+        test = first_split(frame, target="grade", validation="holdout", seed=seed).held_out
         assert (len(test), (test < 20).sum()) == (100, 5)
 
 
@@ -64,7 +72,7 @@ def test_duplicates_and_replicates_do_not_flatter(jitter):
     model = fit(frame, network=MEMORISER)
     assert model.metrics["train"]["r2"] > 0.8
     assert model.metrics["test"]["r2"] < 0.2
-    assert "Rows that repeat others" in notes(model)
+    assert "replicates" in findings(model)
 
 
 def test_rows_that_coincide_by_chance_are_split_like_any_others():
@@ -82,7 +90,7 @@ def test_a_random_walk_is_not_shuffled():
 @pytest.mark.parametrize("target", ["y", "grade"])
 def test_a_file_sorted_by_its_target_is_no_time_series(target):
     validation = fit(sensors().sort_values(target), target).metrics["validation"]
-    assert (validation["type"], validation["block"]) == ("holdout", 1)
+    assert (validation["type"], validation["block"]) == ("kfold", 1)
 
 
 def test_recordings_sorted_by_class_are_held_out_in_runs():
@@ -99,7 +107,7 @@ def test_a_search_on_wide_noise_scores_as_chance(classes):
     model = fewdim.fit(frame, target="y", effort="quick")
     low, _ = model.metrics["test"]["confidence"]["accuracy" if classes else "r2"]
     assert low < (0.5 if classes else 0)
-    assert "not clearly better" in notes(model)
+    assert {"no_better_than_baseline", "worse_than_baseline"} & set(findings(model))
 
 
 def test_a_small_error_on_a_few_alike_rows_is_clearly_better():
@@ -107,7 +115,7 @@ def test_a_small_error_on_a_few_alike_rows_is_clearly_better():
     frame = frame.iloc[np.argsort(-frame.y.to_numpy()).tolist()[:4][::-1]]
     model = fit(pd.concat([sensors(200), frame]), validation={"type": "ordered", "test_size": 0.02})
     assert model.metrics["test"]["confidence"]["r2"][0] < model.metrics["baseline"]["r2"]
-    assert "not clearly better" not in notes(model)
+    assert not {"no_better_than_baseline", "worse_than_baseline"} & set(findings(model))
 
 
 def test_confidence_intervals_hold_the_error_on_fresh_rows():
@@ -168,8 +176,8 @@ def test_replicates_are_found_in_any_layout(samples, copies, columns, jitter):
     frame = noise(samples, columns).loc[np.repeat(range(samples), copies)]
     frame.iloc[:, :-1] += np.random.default_rng(1).normal(0, jitter, (len(frame), columns))
     frame["run"] = np.resize(["a", "b", "c"], len(frame))
-    split = plan(frame, target="y").splits[0]
-    assert not set(frame.index[split.train]) & set(frame.index[split.test])
+    split = first_split(frame, target="y")
+    assert not set(frame.index[split.train]) & set(frame.index[split.held_out])
 
 
 def test_tight_classes_are_not_taken_for_replicates():
@@ -183,9 +191,9 @@ def test_series_are_found_behind_noise_a_rising_target_or_a_shuffle():
     among_noise = walk.join(noise(400, 16, seed=1).drop(columns="y").add_prefix("n"))
     rising = walk.assign(y=np.random.default_rng(2).random(400).cumsum())
     for frame in (among_noise, rising):
-        assert plan(frame, target="y").splitter.ordered
+        assert plan(frame, target="y").inspection.is_ordered
     dated = walk.assign(day=pd.date_range("2020-01-01", periods=400)).sample(frac=1, random_state=0)
-    assert sorted(dated.index[plan(dated, target="y").splits[0].test]) == list(range(300, 400))
+    assert sorted(dated.index[first_split(dated, target="y").held_out]) == list(range(300, 400))
 
 
 def test_a_factorial_design_and_a_sorted_calibration_are_no_series():
@@ -194,7 +202,7 @@ def test_a_factorial_design_and_a_sorted_calibration_are_no_series():
     amounts = np.sort(np.random.default_rng(0).random(100))
     calibration = (noise(100, 6) * 0.002).add(amounts, axis=0).assign(y=amounts)
     for frame in (design, calibration):
-        assert plan(frame, target="y").splitter.validation.type == "holdout"
+        assert plan(frame, target="y").inspection.validation.type == "kfold"
 
 
 def test_ordered_validation_keeps_copies_on_one_side():
@@ -206,4 +214,4 @@ def test_one_test_group_gives_a_note_and_no_interval_of_zero_width():
     model = fit(frame, validation={"type": "group", "column": "batch"})
     low, high = model.metrics["test"]["confidence"]["rmse"]
     assert low < high
-    assert "Too few" in notes(model)
+    assert "few_test_groups" in findings(model)

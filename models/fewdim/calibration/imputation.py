@@ -1,81 +1,47 @@
-"""Measures how far answers stray when cells are missing, so that intervals can allow for it."""
+"""Fits an encoder, with an imputer if some columns can be told from the others."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
-from fewdim.arrays import Flags, Floats
-from fewdim.networks import ridge
+from fewdim.arrays import Floats
+from fewdim.numerics.axes import principal_axes
+from fewdim.numerics.scaling import standardiser
 from fewdim.runtime.encoder import Encoder
-from fewdim.runtime.imputer import Imputer, MissingVariance
-from fewdim.runtime.intervals import Intervals
+from fewdim.runtime.imputer import Imputer
+from fewdim.schema.columns import Column
 
-ROWS, SAMPLE_CELLS = 150, 200_000
-# A table too wide for this has its columns blanked in groups, which then share one figure.
-MAX_CELLS = 4_000_000
-# These shares of the cells are blanked to see what gaps do together.
-SCATTERED = (0.1, 0.25, 0.5, 1.0)
-MIN_REAL_GAPS = 10
-# The half width of a 90% interval, in deviations of a Gaussian.
-DEVIATIONS = 1.645
+SAMPLE_ROWS, SAMPLE_CELLS = 2000, 1_000_000
+MAX_COMPONENTS = 32
+# Gaps in the training rows blur the axes, which a few refits on the filled rows clear.
+REFITS = 8
+# The share of a column's variance that the others may leave unexplained.
+MAX_UNEXPLAINED = 0.25
 
 
-def fit_gaps(
-    network: Callable[[Floats], Floats],
-    encoder: Encoder,
-    features: Floats,
-    intervals: Intervals,
-    held_out: tuple[Floats, Floats],
-) -> MissingVariance:
-    """What a gap adds to an error is how far it moves the prediction.
-
-    `held_out` has the rows' out-of-fold predictions and their targets.
-    """
-    rng, width = np.random.default_rng(0), features.shape[1]
-    some = features[rng.permutation(len(features))[: min(ROWS, 20 + SAMPLE_CELLS // width)]]
-    encoded, present = encoder(some), ~np.isnan(some)
-    whole = network(encoded)
-    unit = intervals.quantile(0.9) / DEVIATIONS + 1e-100
-
-    def moves(blank: Flags) -> Floats:
-        return ((network(encoder(np.where(blank, np.nan, some))) - whole) / unit) ** 2
-
-    groups = np.arange(width) % max(4, MAX_CELLS // some.size)
-    each = np.zeros((width, whole.shape[1]))
-    for group in np.unique(groups):
-        members = groups == group
-        each[members] = moves(members).sum(axis=0) / max(1, present[:, members].sum())
-
-    # A network learns what a common gap means, so its real errors there can be much smaller.
-    outputs, actual = held_out
-    real = np.isnan(features)
-    real_counts = real.sum(axis=1)
-    misses, spreads = np.abs(actual - outputs) / (unit * DEVIATIONS), intervals.spread(outputs)
-    for feature in np.flatnonzero(real.sum(axis=0) >= MIN_REAL_GAPS):
-        rows = real[:, feature]
-        needed = np.quantile(misses[rows] ** 2 - spreads[rows] ** 2, 0.9, axis=0)
-        each[feature] = needed.clip(0) / real_counts[rows].mean()
-
-    coded = ~np.isin(np.arange(width), encoder.numbers)
-    gaps = MissingVariance(coded, each, np.zeros((width + 1, len(unit))), encoder.imputer)
-    if encoder.imputer:
-        gaps.slopes = _slopes(encoder.imputer, encoded[:, : len(encoder.numbers)], whole / unit)
-
-    # What is still unexplained is put down to the number of gaps.
-    counts, beyond = [max(1.0, np.quantile(real_counts, 0.9))], [np.zeros_like(unit)]
-    for share in SCATTERED:
-        blank = present & (rng.random(some.shape) < share)
-        if (count := (blank | ~present).mean() * width) > counts[-1]:
-            counts.append(count)
-            beyond.append((moves(blank) - gaps.added(1.0 * blank)).mean(axis=0).clip(0))
-    together = [np.interp(np.arange(width + 1), counts, one) for one in np.transpose(beyond)]
-    return replace(gaps, together=np.column_stack(together))
+def fit_encoder(features: Floats, columns: Sequence[Column]) -> Encoder:
+    encoder = Encoder.fit(features, columns)
+    if len(encoder.numbers) < 2:
+        return encoder
+    wanted = min(SAMPLE_ROWS, SAMPLE_CELLS // len(encoder.numbers) + 20)
+    sample = features[:: len(features) // wanted + 1].take(encoder.numbers, 1)
+    gaps = np.isnan(sample)
+    filled = start = encoder.fill(sample)
+    for _ in range(REFITS * gaps.any()):
+        filled = _fit_imputer(filled, allowed=1.0)(start, gaps)
+    imputer = _fit_imputer(filled, MAX_UNEXPLAINED)
+    # A column that is mostly filled in would vouch for itself.
+    imputer.predictable &= gaps.mean(axis=0) < 0.5
+    encoder.imputer = imputer if imputer.predictable.any() else None
+    return encoder
 
 
-def _slopes(imputer: Imputer, numbers: Floats, answers: Floats) -> Floats:
-    """Times the deviation of the imputer's noise, which its precision leaves out."""
-    x = imputer.scale(numbers)
-    noise = np.mean(imputer.precision(x) ** 2 / imputer.diagonal)
-    weight, _ = ridge.solve(x - x.mean(axis=0), answers - answers.mean(axis=0), "auto")
-    return np.ascontiguousarray(weight.T * np.sqrt(noise))
+def _fit_imputer(x: Floats, allowed: float) -> Imputer:
+    """Probabilistic PCA: what the leading axes leave over is noise, the same in all directions."""
+    scale, width = standardiser(x), x.shape[1]
+    axes = principal_axes(scale(x))
+    kept = max(1, min(MAX_COMPONENTS, len(x) // 5, width - 1, len(axes.variances)))
+    noise = max(axes.variances[kept:].sum() / (width - kept), 1e-8)
+    shrunk = axes.directions(kept).T * np.sqrt((1 - noise / axes.variances[:kept]).clip(0))
+    unexplained = noise / (1 - (shrunk**2).sum(axis=1))
+    return Imputer(scale, np.ascontiguousarray(shrunk), unexplained <= allowed)

@@ -10,7 +10,8 @@ from scipy import stats
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import CellError, InputError
 from fewdim.evaluation.labelled import score_rows
-from fewdim.evaluation.metrics import Scored, score
+from fewdim.evaluation.metrics import score
+from fewdim.evaluation.scored import Scored
 from fewdim.findings import Finding, finding, messages
 from fewdim.reports import Comparison, ComparisonMetric, Range
 from fewdim.runtime.predictor import Predictor
@@ -141,7 +142,7 @@ def _losses(scored: Scored, metric: ComparisonMetric) -> Floats:
     if metric == "accuracy":
         return 1.0 - scored.hits
     if metric == "log_loss":
-        return scored.surprise
+        return scored.log_losses
     misses = scored.outputs - scored.actual
     if metric == "brier":
         return np.asarray((misses**2).sum(axis=1))

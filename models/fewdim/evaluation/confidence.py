@@ -1,53 +1,60 @@
-"""95% confidence intervals for the headline scores."""
+"""The 95% range of each headline score."""
 
 import numpy as np
+from scipy.stats import binomtest
 
-from fewdim.arrays import Floats, Ints, Plain
-from fewdim.evaluation.metrics import Scored
+from fewdim.arrays import Floats, Ints
+from fewdim.evaluation.scored import Scored
+from fewdim.reports import Confidence, Range
 
 DRAWS = 1000
 MIN_CLUSTERS, MAX_CLUSTERS = 4, 200
-Z = 1.96
+TAILS = (0.025, 0.975)
 
 
-def confidence(scored: Scored, groups: Ints) -> Plain:
-    """A bootstrap that draws whole groups, since rows that resemble each other err together."""
+def confidence(scored: Scored, groups: Ints, widening: float = 1.0) -> Confidence:
+    """A bootstrap that draws whole groups, since rows that resemble each other err together.
+
+    `widening` stretches each loss's draws about their centre, for doubt that the rows do not show.
+    """
     if len(groups) < MIN_CLUSTERS:
-        return dict.fromkeys(
-            ["rmse", "mae", "r2"] if scored.chosen is None else ["accuracy", "log_loss"]
-        )
+        if scored.chosen is None:
+            return Confidence(rmse=None, mae=None, r2=None)
+        return Confidence(accuracy=None, log_loss=None)
     if len(np.unique(groups)) < MIN_CLUSTERS:
-        groups = np.arange(len(groups))  # Too few to draw from. The model's notes say so.
+        groups = np.arange(len(groups))  # Too few to draw from. A finding says so.
     clusters = np.unique(groups, return_inverse=True)[1] % MAX_CLUSTERS
     count = clusters.max() + 1
     draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), DRAWS)
-    sizes = draws @ np.bincount(clusters)
 
     def means(values: Floats) -> Floats:
-        """(columns, draws)"""
+        """(columns, draws), over the rows that have a value."""
         columns = values.reshape(len(values), -1).T
-        return np.array([draws @ np.bincount(clusters, column) / sizes for column in columns])
+        columns = columns[~np.isnan(columns).all(axis=1)]
+        sums = [draws @ np.bincount(clusters, np.nan_to_num(column)) for column in columns]
+        sizes = [draws @ np.bincount(clusters, ~np.isnan(column)) for column in columns]
+        return np.asarray(sums / np.maximum(sizes, 1))
+
+    def losses(values: Floats) -> Floats:
+        drawn = means(values)
+        centre = drawn.mean(axis=1, keepdims=True) + 1e-300
+        return np.asarray(centre * (drawn / centre) ** widening)
 
     if scored.chosen is not None:
-        low, high = _ends(means(scored.hits.astype(float)))
+        low, high = _ends(1 - losses(1.0 - scored.hits).clip(max=1))
         # The bootstrap sees no doubt in a perfect score, and Wilson's interval does.
-        wilson = _wilson(float(scored.hits.mean()), len(groups))
-        accuracy = [min(low, wilson[0]), max(high, wilson[1])]
-        return {"accuracy": accuracy, "log_loss": _ends(means(scored.surprise))}
-    misses, centred = scored.outputs - scored.actual, scored.actual - scored.actual.mean(axis=0)
-    mse, variance = means(misses**2), means(centred**2) - means(centred) ** 2
-    intervals = {"rmse": _ends(np.sqrt(mse)), "mae": _ends(means(np.abs(misses)))}
-    varied = (variance > 1e-9 * scored.actual.var(axis=0)[:, None]).all(axis=0)
+        wilson = binomtest(int(scored.hits.sum()), len(groups)).proportion_ci(method="wilson")
+        accuracy = [min(low, float(wilson.low)), max(high, float(wilson.high))]
+        return Confidence(accuracy=accuracy, log_loss=_ends(losses(scored.log_losses)))
+    misses = scored.outputs - scored.actual
+    centred = scored.actual - np.ma.masked_invalid(scored.actual).mean(axis=0).filled(0)
+    mse, variance = losses(misses**2), means(centred**2) - means(centred) ** 2
+    ranges = Confidence(rmse=_ends(np.sqrt(mse)), mae=_ends(losses(np.abs(misses))))
+    varied = (variance > 1e-9 * variance.mean(axis=1, keepdims=True)).all(axis=0)
     if varied.any():
-        intervals["r2"] = _ends(1 - mse[:, varied] / variance[:, varied])
-    return intervals
+        ranges["r2"] = _ends(1 - mse[:, varied] / variance[:, varied])
+    return ranges
 
 
-def _ends(draws: Floats) -> list[float]:
-    return [float(end) for end in np.quantile(draws.mean(axis=0), [0.025, 0.975])]
-
-
-def _wilson(share: float, rows: int) -> tuple[float, float]:
-    centre = (share + Z**2 / (2 * rows)) / (1 + Z**2 / rows)
-    half = Z * (share * (1 - share) / rows + Z**2 / (4 * rows**2)) ** 0.5 / (1 + Z**2 / rows)
-    return max(centre - half, 0.0), min(centre + half, 1.0)
+def _ends(draws: Floats) -> Range:
+    return [float(end) for end in np.quantile(draws.mean(axis=0), TAILS)]

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fewdim.arrays import Floats, Ints, Plain
+from fewdim.arrays import Floats, Ints
+from fewdim.reports import ColumnImportance
 from fewdim.schema.columns import Column
 
 # Wider tables are shuffled in runs of neighbouring columns, which then share one figure.
@@ -13,7 +14,7 @@ MAX_SHUFFLES = 100
 
 def importance(
     loss: Callable[[Floats], Floats], features: Floats, sources: Ints, inputs: list[Column]
-) -> list[Plain]:
+) -> list[ColumnImportance]:
     """How much the rows' `loss` rises when a column and its lags are shuffled. Largest first."""
     order = np.roll(np.arange(len(features)), len(features) // 2)
     base, shuffled = loss(features), features.copy()
@@ -33,7 +34,7 @@ def importance(
     ]
 
 
-def dominant(ranked: list[Plain]) -> list[str]:
+def dominant(ranked: list[ColumnImportance]) -> list[str]:
     """The one or two columns that carry most of the score, in a table that has several more."""
     if len(ranked) >= 3 and ranked[0]["share"] >= (0.5 if len(ranked) >= 6 else 0.9):
         return [ranked[0]["column"]]

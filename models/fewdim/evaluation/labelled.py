@@ -1,32 +1,34 @@
 """Scores a fitted model on new labelled rows."""
 
-from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from fewdim.arrays import LARGEST, Ints, Plain
+from fewdim.arrays import LARGEST, Ints
 from fewdim.errors import InputError
-from fewdim.evaluation.confidence import confidence
+from fewdim.evaluation.confidence import MAX_CLUSTERS, confidence
 from fewdim.evaluation.drift import drift
-from fewdim.evaluation.metrics import Scored, by_threshold, by_time, score
+from fewdim.evaluation.metrics import by_time, with_thresholds
+from fewdim.evaluation.scored import Scored
+from fewdim.reports import Evaluation, EvaluationDetails
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells, RowWarning
 
 
-def evaluate(predictor: Predictor, cells: Cells) -> Plain:
+def evaluate(predictor: Predictor, cells: Cells) -> Evaluation:
     """`cells` are read by `predictor.labelled`. The rows are taken to be in time order."""
     model = predictor.model
     scored, rows = score_rows(predictor, cells)
     assert model.drift_reference
-    return {
-        **score(model, scored),
-        "skipped_rows": len(cells.values) - len(rows),
-        "confidence": confidence(scored, np.arange(len(rows)) * 200 // len(rows)),
-        **by_threshold(model, scored),
-        "blocks": by_time(model, scored, rows),
-        "drift": drift(model.drift_reference, cells.values[:, : len(model.inputs)], model.inputs),
-        "warnings": time_warnings(predictor, cells),
-    }
+    scores = with_thresholds(model, scored)
+    scores["confidence"] = confidence(scored, np.arange(len(rows)) * MAX_CLUSTERS // len(rows))
+    details = EvaluationDetails(
+        skipped_rows=len(cells.values) - len(rows),
+        blocks=by_time(model, scored, rows),
+        drift=drift(model.drift_reference, cells.values[:, : len(model.inputs)], model.inputs),
+        warnings=time_warnings(predictor, cells),
+    )
+    return cast(Evaluation, {**scores, **details})
 
 
 def time_warnings(predictor: Predictor, cells: Cells) -> list[RowWarning]:
@@ -40,7 +42,7 @@ def score_rows(predictor: Predictor, cells: Cells) -> tuple[Scored, Ints]:
     if not model.members:
         raise InputError("This model was fitted with no target, so it has nothing to score.")
     values, labels = np.hsplit(cells.values, [len(model.inputs)])
-    known = ~np.isnan(labels[predictor.history :]).any(axis=1)
+    known = ~np.isnan(labels[predictor.history :]).all(axis=1)
     if not known.any():
         names = ", ".join(repr(target.name) for target in model.targets)
         after = f" after the first {predictor.history}" if predictor.history else ""
@@ -50,6 +52,4 @@ def score_rows(predictor: Predictor, cells: Cells) -> tuple[Scored, Ints]:
     if model.classes:
         index = model.classes.index(actual[:, 0])
         actual = np.eye(max(index.max() + 1, len(model.classes.labels)))[index]
-    encoded = model.encoder(features)
-    scored = Scored.by(model, features, encoded, actual)
-    return replace(scored, unusual=model.unusual(features, encoded)), rows
+    return Scored.by(model, features, actual), rows

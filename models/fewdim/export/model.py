@@ -21,6 +21,7 @@ def translate_model(predictor: Predictor) -> bytes:
     features = look_back(model.lag_features, read_cells(graph, model.inputs))
     encoded, width = encode(model.encoder, features), len(model.encoder.features)
     rows = "answered_rows" if predictor.history else "rows"
+    novelty = _novelty(model.monitor, encoded) if model.monitor else None
     if model.members:
         parts = (translate(m.operations, encoded, width) * [m.weight] for m in model.members)
         raw = reduce(add, parts)
@@ -28,9 +29,11 @@ def translate_model(predictor: Predictor) -> bytes:
             _classify(model.classes, raw, rows)
         if model.intervals:
             added = _added(model.missing_variance, features) if model.missing_variance else None
-            _regress(model.intervals, raw, added, rows)
-    if model.monitor:
-        graph.output("unusual", _unusual(model.monitor, features, encoded), bool, [rows])
+            _regress(model.intervals, raw, novelty, added, rows)
+    if model.monitor and novelty:
+        missing = features("IsNaN").cast(float)("ReduceMean", [1], keepdims=0)
+        unusual = (novelty > 1.0) | (missing > model.monitor.most_missing)
+        graph.output("unusual", unusual, bool, [rows])
     if count := description["reducer"].get("components"):
         graph.output("components", translate(model.reducer, encoded, width), float, [rows, count])
     return graph.file(
@@ -57,9 +60,13 @@ def _classify(classes: Classes, raw: Tensor, rows: str) -> None:
     graph.output("probabilities", probabilities, float, [rows, len(labels)])
 
 
-def _regress(intervals: Intervals, raw: Tensor, added: Tensor | None, rows: str) -> None:
+def _regress(
+    intervals: Intervals, raw: Tensor, novelty: Tensor | None, added: Tensor | None, rows: str
+) -> None:
     predictions, count = (raw + intervals.offset)("Max", intervals.floor), len(intervals.offset)
     spread = _spread(intervals, predictions)
+    if novelty:
+        spread *= (novelty / intervals.widening_from)("Max", 1.0)("Sqrt").rows_of(1)
     if added:
         spread = (spread * spread + added)("Sqrt")
     half = spread * intervals.quantile(intervals.level)
@@ -96,7 +103,7 @@ def _added(gaps: MissingVariance, features: Tensor) -> Tensor:
     )
 
 
-def _unusual(monitor: Monitor, features: Tensor, encoded: Tensor) -> Tensor:
+def _novelty(monitor: Monitor, encoded: Tensor) -> Tensor:
     x = encoded.take(np.arange(monitor.width))
     if monitor.treatment:
         x = side_by_side([x, translate(monitor.treatment, x, monitor.width)])
@@ -104,6 +111,6 @@ def _unusual(monitor: Monitor, features: Tensor, encoded: Tensor) -> Tensor:
     components = x @ monitor.axes
     squares = components * components
     inside, outside = (squares / monitor.variances).sum(1), (x * x).sum(1) - squares.sum(1)
-    missing = features("IsNaN").cast(float)("ReduceMean", [1], keepdims=0)
-    unlike: Tensor = (inside > monitor.limits[0]) | (outside > monitor.limits[1])
-    return unlike | (missing > monitor.most_missing)
+    t2_limit, q_limit = monitor.limits.tolist()
+    novelty: Tensor = (inside / t2_limit)("Max", outside / q_limit)
+    return novelty

@@ -10,10 +10,13 @@ from itertools import pairwise
 import numpy as np
 
 from fewdim.arrays import Floats
-from fewdim.networks.base import Examples, Trained, has_settled, single
-from fewdim.networks.kernels import adam
+from fewdim.networks.base import NetworkMethod, TrainedNetwork, has_settled
+from fewdim.networks.loops import adam
+from fewdim.numerics.examples import Examples
+from fewdim.numerics.scaling import as_float32, robust_scale
 from fewdim.runtime.operations import Activation, Affine, Embedding, Operation, Scale
 from fewdim.spec import BPNN
+from fewdim.spec.base import Shape
 
 PIECES = 48
 # How much faster than the first layer the input scales and the curves learn.
@@ -21,12 +24,17 @@ SCALE_PACE = 3.0
 CURVE_PACE = 0.07
 # The share of each label that is spread over the classes, which curbs overconfidence.
 SMOOTHING = 0.05
+# Smaller tables cannot spare rows to choose an epoch on.
+MIN_ROWS_TO_STOP_EARLY = 100
 
 
-def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> Trained:
+def train(spec: BPNN, examples: Examples, validation: Examples | None, seed: int) -> TrainedNetwork:
     assert spec.activation and spec.epochs and spec.batch_size  # noqa: PT018
+    if validation is None and len(examples) >= MIN_ROWS_TO_STOP_EARLY:
+        order, spared = np.random.default_rng(seed).permutation(len(examples)), len(examples) // 8
+        examples, validation = examples.take(order[spared:]), examples.take(order[:spared])
     rng = np.random.default_rng(seed)
-    front: list[Operation] = [robust_scale(examples.inputs), Activation("clip")]
+    scaling: list[Operation] = [robust_scale(examples.inputs), Activation("clip")]
     if examples.classify:
         smoothed = examples.targets * (1 - SMOOTHING) + SMOOTHING * examples.targets.mean(axis=0)
         examples = replace(examples, targets=smoothed)
@@ -37,8 +45,8 @@ def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> 
         net,
         parameters,
         scratch,
-        examples.single(*front),
-        (check or examples.take(slice(0))).single(*front),
+        examples.as_float32(*scaling),
+        (validation or examples.take(slice(0))).as_float32(*scaling),
         rates,
         decays,
         _dropout_masks(spec.dropout or 0.0, scratch.values.shape[1], rng),
@@ -47,23 +55,12 @@ def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> 
         losses,
     )
     history = {"train": losses[:, 0].tolist()}
-    if check:
+    if validation:
         history["validation"] = losses[:, 1].tolist()
     kept = spec.epochs - int(losses[::-1, 2].argmin())
-    operations = [*front, *as_operations(net, best, scratch.knots)]
+    operations = [*scaling, *as_operations(net, best, scratch.knots)]
     settled = has_settled(history.get("validation", history["train"]))
-    return Trained(operations, len(best), settled, history, {"best_epoch": kept})
-
-
-def robust_scale(x: Floats) -> Scale:
-    """Median and typical deviation. Rows at the median are skipped, for mostly-zero columns."""
-    columns = np.sort(x[:: len(x) // 4096 + 1].T, axis=1)
-    rows = columns.shape[1]
-    median = columns[:, rows // 2]
-    deviations = np.sort(np.abs(columns - median[:, None]), axis=1)
-    ties = (deviations <= 1e-9 * deviations[:, -1:]).sum(axis=1)
-    typical = deviations[np.arange(len(columns)), np.minimum((ties + rows) // 2, rows - 1)]
-    return Scale.standardising(median, np.where(typical > 1e-13 * np.abs(median), 1.5 * typical, 1))
+    return TrainedNetwork(operations, len(best), settled, history, {"best_epoch": kept})
 
 
 def lay_out(spec: BPNN, examples: Examples) -> tuple[adam.Net, adam.Scratch]:
@@ -95,15 +92,15 @@ def _start(spec: BPNN, net: adam.Net, rng: np.random.Generator) -> tuple[Floats,
     values, rates, decays = zip(*groups, strict=True)
     counts = [len(group) for group in values]
     return (
-        single(np.concatenate(values)),
-        single(np.repeat(rates, counts)),
-        single(np.repeat(decays, counts)),
+        as_float32(np.concatenate(values)),
+        as_float32(np.repeat(rates, counts)),
+        as_float32(np.repeat(decays, counts)),
     )
 
 
 def _dropout_masks(dropout: float, longest: int, rng: np.random.Generator) -> Floats:
     draws = rng.random(longest + 16_384 if dropout else 0, np.float32)
-    return single((draws >= dropout) / (1 - dropout))
+    return as_float32((draws >= dropout) / (1 - dropout))
 
 
 def as_operations(net: adam.Net, parameters: Floats, knots: Floats) -> list[Operation]:
@@ -115,3 +112,12 @@ def as_operations(net: adam.Net, parameters: Floats, knots: Floats) -> list[Oper
         layer = parameters[start : start + (before + 1) * after].reshape(before + 1, after)
         operations += [Affine(layer[:-1], layer[-1:]), Activation(adam.ACTIVATIONS[net.activation])]
     return operations[:-1] + ([Activation("softmax")] if net.classify else [])
+
+
+def cost(spec: BPNN, shape: Shape) -> float:
+    size, units = spec.parameters(shape), sum(spec.hidden or ())
+    per_row = 7e-11 * size + 1e-9 * units + 4e-9 * shape.inputs * (spec.embedding or 0)
+    return (spec.epochs or 0) * shape.rows * (per_row + 1e-9 * size / (spec.batch_size or 1))
+
+
+METHOD = NetworkMethod(train, cost, [BPNN(epochs=1)])

@@ -10,9 +10,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fewdim.arrays import Floats, Ints
-from fewdim.networks.base import Examples, Trained, has_settled, standardiser, to_probabilities
+from fewdim.networks.base import NetworkMethod, TrainedNetwork, has_settled
+from fewdim.numerics.examples import Examples
+from fewdim.numerics.scaling import standardiser
+from fewdim.numerics.temperature import to_probabilities
 from fewdim.runtime.operations import Activation, Affine, Operation, run
 from fewdim.spec import BPNN
+from fewdim.spec.base import Shape
 
 BLOCK = 4096
 # The evidence is only meaningful near a minimum.
@@ -78,7 +82,7 @@ class TanhNetwork:
         )
 
 
-def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> Trained:
+def train(spec: BPNN, examples: Examples, validation: Examples | None, seed: int) -> TrainedNetwork:
     scale = standardiser(examples.inputs)
     net = TanhNetwork(examples.through(scale), (spec.hidden or (1,))[0])
     weights = np.random.default_rng(seed).normal(0, 0.4, net.size)
@@ -110,8 +114,9 @@ def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> 
         else:
             damping = 1.0  # At a minimum, until the penalties move it.
         history.append(error / values)
-    operations = to_probabilities([scale, *net.operations(weights)], check or examples)
-    return Trained(operations, net.size, has_settled(history), {"train": history})
+    operations, judged = [scale, *net.operations(weights)], validation or examples
+    operations += to_probabilities(run(operations, judged.inputs), judged)
+    return TrainedNetwork(operations, net.size, has_settled(history), {"train": history})
 
 
 def _precision(predictions: Floats, targets: Floats) -> Floats:
@@ -142,3 +147,12 @@ def _reweigh(
     # A sudden rise would switch off an input before it is used; a sudden fall would overfit.
     limited: Floats = np.clip(wanted[groups], penalties / 1.5, penalties * 3).clip(1e-8, 1e6)
     return limited
+
+
+def cost(spec: BPNN, shape: Shape) -> float:
+    size = spec.parameters(shape)
+    algebra = 3e-11 * size**2 * (shape.rows + size)
+    return (spec.epochs or 0) * (2e-4 + 3e-9 * shape.rows * size + algebra)
+
+
+METHOD = NetworkMethod(train, cost)

@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewdim.networks.base import Examples, Trained, has_settled, single
-from fewdim.networks.kernels.online import learn
+from fewdim.networks.base import NetworkMethod, TrainedNetwork, has_settled
+from fewdim.networks.loops.online import learn
+from fewdim.numerics.examples import Examples
+from fewdim.numerics.scaling import as_float32
 from fewdim.runtime.operations import Activation, Affine, Operation, Scale
 from fewdim.spec import BPNN
+from fewdim.spec.base import Shape
 
 
-def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> Trained:
+def train(spec: BPNN, examples: Examples, validation: Examples | None, seed: int) -> TrainedNetwork:
     rng = np.random.default_rng(seed)
     # Shuffled once: in a file sorted by class the last class would overwrite the rest.
     examples = examples.take(rng.permutation(len(examples)))
@@ -21,13 +24,20 @@ def train(spec: BPNN, examples: Examples, check: Examples | None, seed: int) -> 
         squeeze = Scale.standardising(examples.targets.min(axis=0) - 0.1 * span, span)
         examples, ending = replace(examples, targets=squeeze(examples.targets)), squeeze.inverse()
     (units,) = spec.hidden or (1,)
-    hidden = single(rng.uniform(-0.5, 0.5, (examples.inputs.shape[1] + 1, units)))
-    output = single(rng.uniform(-0.5, 0.5, (units + 1, examples.targets.shape[1])))
+    hidden = as_float32(rng.uniform(-0.5, 0.5, (examples.inputs.shape[1] + 1, units)))
+    output = as_float32(rng.uniform(-0.5, 0.5, (units + 1, examples.targets.shape[1])))
     losses = np.zeros(spec.epochs or 0)
-    learn(examples.single(), hidden, output, spec.learning_rate or 0.0, losses)
+    learn(examples.as_float32(), hidden, output, spec.learning_rate or 0.0, losses)
     operations: list[Operation] = []
     for layer in (hidden, output):
         operations += [Affine(layer[:-1], layer[-1:]), Activation("sigmoid")]
     history = losses.tolist()
     size = hidden.size + output.size
-    return Trained([*operations, ending], size, has_settled(history), {"train": history})
+    return TrainedNetwork([*operations, ending], size, has_settled(history), {"train": history})
+
+
+def cost(spec: BPNN, shape: Shape) -> float:
+    return (spec.epochs or 0) * shape.rows * (5e-8 + 5e-10 * spec.parameters(shape))
+
+
+METHOD = NetworkMethod(train, cost, [BPNN(epochs=1, preset="paper")])

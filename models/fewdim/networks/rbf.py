@@ -6,17 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from fewdim.arrays import Floats
-from fewdim.networks import fields, ridge
-from fewdim.networks.base import Examples, Trained, has_settled, to_probabilities
-from fewdim.networks.kernels.rbf import learn_experts
-from fewdim.runtime.operations import Mixture, Scale
+from fewdim.networks import receptive_fields as fields
+from fewdim.networks.base import NetworkMethod, TrainedNetwork, has_settled
+from fewdim.networks.loops.rbf import learn_experts
+from fewdim.numerics import ridge
+from fewdim.numerics.examples import Examples
+from fewdim.numerics.temperature import to_probabilities
+from fewdim.reports import NetworkDetails
+from fewdim.runtime.operations import Mixture, Operation, Scale, run
 from fewdim.spec import RBF
-from fewdim.spec.networks import Shape
+from fewdim.spec.base import Shape
 
 BLOCK = 2048
 
 
-def train(spec: RBF, examples: Examples, check: Examples | None, seed: int) -> Trained:
+def train(spec: RBF, examples: Examples, validation: Examples | None, seed: int) -> TrainedNetwork:
     # One scale for all inputs: their relative sizes are the reducer's to decide.
     spread = np.sqrt(examples.inputs.var(axis=0).mean()) or 1.0
     centre = examples.inputs.mean(axis=0)
@@ -28,18 +32,21 @@ def train(spec: RBF, examples: Examples, check: Examples | None, seed: int) -> T
     # EM moves the fields to where one linear expert suffices. It works on their true widths.
     for _ in range(spec.refinements or 0):
         layer = _Layer(spec, *fields.fit_fields(spec, sample.inputs, shares, 1.0))
-        mixture = layer.mixture(layer.solve(sample)[0])
+        mixture = layer.mixture(layer.solve(sample).coefficients)
         shares = fields.responsibilities(mixture, sample.inputs, sample.targets)
     layer = _Layer(spec, *fields.fit_fields(spec, sample.inputs, shares, spec.width))
-    details: dict[str, float] = {"units": len(layer.centres)}
+    details = NetworkDetails(units=len(layer.centres))
     history: dict[str, list[float]] = {}
     if spec.solver == "direct":
-        weights, details["ridge"] = layer.solve(scaled)
+        solution = layer.solve(scaled)
+        weights, details["ridge"] = solution.coefficients, solution.penalty
     else:
-        weights, history = _learn_online(layer, scaled, check and check.through(scale))
+        weights, history = _learn_online(layer, scaled, validation and validation.through(scale))
     shape = Shape(len(examples), len(centre), weights.shape[1], examples.classify)
-    return Trained(
-        to_probabilities([scale, layer.mixture(weights)], check or examples),
+    operations: list[Operation] = [scale, layer.mixture(weights)]
+    judged = (validation or examples).take(slice(None, None, len(examples) // BLOCK + 1))
+    return TrainedNetwork(
+        operations + to_probabilities(run(operations, judged.inputs), judged),
         spec.model_copy(update={"units": len(layer.centres)}).parameters(shape),
         not history or has_settled(history["train"]),
         history,
@@ -62,7 +69,7 @@ class _Layer:
         terms *= self.gates.gates(x)[:, :, None]
         return terms.reshape(len(x), -1)
 
-    def solve(self, examples: Examples) -> tuple[Floats, float]:
+    def solve(self, examples: Examples) -> ridge.Solution:
         return ridge.solve_tall(self._weighted_blocks(examples), len(examples), self.spec.ridge)
 
     def _weighted_blocks(self, examples: Examples) -> Iterator[tuple[Floats, Floats]]:
@@ -85,10 +92,10 @@ def _blocks(examples: Examples) -> Iterator[Examples]:
 
 
 def _learn_online(
-    layer: _Layer, examples: Examples, check: Examples | None
+    layer: _Layer, examples: Examples, validation: Examples | None
 ) -> tuple[Floats, dict[str, list[float]]]:
     experts = np.zeros((examples.targets.shape[1], len(layer.centres) * (1 + layer.sloped)))
-    watched = {"train": examples} | ({"validation": check} if check else {})
+    watched = {"train": examples} | ({"validation": validation} if validation else {})
     history: dict[str, list[float]] = {name: [] for name in watched}
     for _ in range(layer.spec.epochs):
         for block in _blocks(examples):
@@ -98,3 +105,12 @@ def _learn_online(
         for name, rows in watched.items():
             history[name].append(float(((mixture(rows.inputs) - rows.targets) ** 2).mean()))
     return experts.T, history
+
+
+def cost(spec: RBF, shape: Shape) -> float:
+    unknowns, passes = spec.unknowns(shape), spec.epochs if spec.solver == "online" else 1
+    solves = (1 + (spec.refinements or 0)) * 4e-11 * unknowns**2 * (shape.rows + 15 * unknowns)
+    return 0.005 + passes * 1e-8 * shape.rows * unknowns + solves
+
+
+METHOD = NetworkMethod(train, cost, [RBF(epochs=1, units=2, centres="rpccl", preset="paper")])

@@ -10,10 +10,11 @@ import pandas as pd
 
 from fewdim.arrays import Floats, Plain
 from fewdim.estimators import RBFRegressor
+from fewdim.numerics.examples import Examples
 from fewdim.papers import figures
 from fewdim.papers.study import PRESETS, Study
-from fewdim.reducers.pca import principal_axes
-from fewdim.reducers.reduce import reduce
+from fewdim.reducers.methods import fit_reducer
+from fewdim.runtime.operations import run
 from fewdim.spec import ICA, PCA
 
 MIXING = np.array(
@@ -56,7 +57,7 @@ def mixtures_experiment(study: Study) -> None:
     rows, curves = [], {}
     for preset, front in product(PRESETS, FRONTS):
         done, matches = zip(*(runs[Case(preset, front, seed)] for seed in seeds), strict=True)
-        errors = np.array([run.errors for run in done])
+        errors = np.array([one.errors for one in done])
         rows.append(
             {
                 "Settings": PRESETS[preset],
@@ -67,7 +68,7 @@ def mixtures_experiment(study: Study) -> None:
             }
         )
         if preset == "paper":
-            curves[front] = np.mean([run.curve for run in done], axis=0)
+            curves[front] = np.mean([one.curve for one in done], axis=0)
     study.table("experiment-1", "Experiment 1: mixed sources", rows)
     epochs = np.unique(np.linspace(0, len(curves["RBF"]), 5).astype(int).clip(1)).tolist()
     by_epoch = [
@@ -103,7 +104,7 @@ def forex_experiment(study: Study, rates: pd.DataFrame) -> None:
         )
         if preset == "paper":
             curves[f"{currency}, {components} components"] = {
-                front: np.mean([run.curve for run in done[front]], axis=0) for front in FRONTS
+                front: np.mean([one.curve for one in done[front]], axis=0) for front in FRONTS
             }
     study.table("experiment-2", "Experiment 2: exchange rates, test MSE", rows)
     draw = partial(figures.error_curves, curves, study.runs)
@@ -138,7 +139,7 @@ def _reduced(case: Case, x: Floats, train: int) -> Floats:
         return x
     method = ICA if settings["type"] == "ica" else PCA
     spec = method.model_validate(settings | {"preset": case.preset, "components": case.components})
-    return reduce(spec, x[:train], principal_axes(x[:train]), case.seed).projection(x)
+    return run(fit_reducer(spec, Examples.unlabelled(x[:train]), case.seed).operations, x)
 
 
 def _run(case: Case, x: Floats, y: Floats, train: int, test: int) -> Run:

@@ -109,7 +109,7 @@ def _score(
         repeats=runs,
         **PROTOCOL,
     )["cells"]
-    if result["error"]:
+    if result["mean"] is None or result["deviation"] is None:
         raise FitError(f"{cell.name}, {result['name']}: {result['error']}")
     return 100 * result["mean"], 100 * result["deviation"]
 

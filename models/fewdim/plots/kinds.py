@@ -24,7 +24,7 @@ def _classifies(description: Plain, _: Plain) -> bool:
 
 
 def _reduces(description: Plain, _: Plain) -> bool:
-    return bool(description["reducer"]["type"] != "none")
+    return "loadings" in description["reducer"]
 
 
 def _has_a_plane(description: Plain, _: Plain) -> bool:

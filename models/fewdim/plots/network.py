@@ -31,8 +31,8 @@ def evolved(figure: Figure, predictor: Predictor) -> str:
 
     (axes,) = style.panels(figure, 1, 1, max(3.2, 0.19 * min(max(sizes), MAX_NODES)))
     # Each layer's links are sized against its own strongest.
-    for layer in (ends[:, 0] < sizes[0], ends[:, 0] >= sizes[0]):
-        links = np.flatnonzero(layer & drawn[ends].all(axis=1))
+    for in_layer in (ends[:, 0] < sizes[0], ends[:, 0] >= sizes[0]):
+        links = np.flatnonzero(in_layer & drawn[ends].all(axis=1))
         _draw_links(axes, places[ends[links]], weights[links])
     rims = np.where(strength[drawn] > 0, INK, FAINT).tolist()
     axes.scatter(places[drawn, 0], places[drawn, 1], 70, "white", edgecolors=rims, zorder=2)

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from scipy.ndimage import zoom
 
 from fewdim.arrays import Floats, Ints
-from fewdim.networks.base import standardiser
+from fewdim.numerics.axes import principal_axes
+from fewdim.numerics.scaling import standardiser
 from fewdim.plots import style
 from fewdim.plots.reducer import component_name
 from fewdim.plots.rows import encoded_rows
 from fewdim.plots.style import BLUE, COLOURS, FAINT, MARKERS, label, part_of, sentence
-from fewdim.reducers.pca import principal_axes
 from fewdim.runtime.classes import Classes
 from fewdim.runtime.operations import Affine, in_blocks, run
 from fewdim.runtime.predictor import Predictor
@@ -37,13 +37,14 @@ class Plane:
         reducer, points = predictor.description["reducer"], run(model.reducer, self.encoded)
         shares = reducer.get("explained_variance")
         self.dimensions = points.shape[1]
-        if reducer["type"] == "none":
+        if shares is None:
             principal = principal_axes(points)
             points = (points - principal.mean) @ principal.directions(principal.count(2)).T
             shares = [*principal.variances / principal.variances.sum(), 0]
         # Columns of rank one leave the second component empty.
         self.points = np.pad(points, [(0, 0), (0, 1)])[:, :2]
-        self.names = [f"{component_name(reducer['type'], k)} ({shares[k]:.1%})" for k in (0, 1)]
+        kind = reducer["type"] if "components" in reducer else "pca"
+        self.names = [f"{component_name(kind, k)} ({shares[k]:.1%})" for k in (0, 1)]
 
     def scatter(self, figure: Figure) -> Axes:
         figure.set_figheight(4.4)

@@ -21,8 +21,11 @@ MAX_SIGNALS = 8
 SIGNAL_ROWS = 1000
 
 
+COMPONENT_NAMES = {"pca": "PC", "ica": "IC", "pls": "LV"}
+
+
 def component_name(reducer: str, index: int) -> str:
-    return f"{'IC' if reducer == 'ica' else 'PC'} {index + 1}"
+    return f"{COMPONENT_NAMES.get(reducer, 'Direction')} {index + 1}"
 
 
 def variance(figure: Figure, predictor: Predictor) -> str:

@@ -28,7 +28,7 @@ DRAWINGS: dict[str, Callable[..., str]] = {
 
 def model_plot(predictor: Predictor, kind: str, format: str, table: Table | None = None) -> bytes:
     """`table` is the one that the model was fitted on. Only some kinds need it."""
-    kinds = available(predictor.description, predictor.metrics)
+    kinds = available(dict(predictor.description), dict(predictor.metrics))
     if kind not in kinds:
         raise InputError(f"This model has no plot {kind!r}. It has {', '.join(kinds)}.")
     needed = [table] if KINDS[kind].needs_table else []

@@ -1,5 +1,7 @@
 """How a model did on its test rows."""
 
+from typing import cast
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
@@ -9,6 +11,7 @@ from sklearn.metrics import roc_curve
 from fewdim.evaluation.importance import MAX_SHUFFLES
 from fewdim.plots import style
 from fewdim.plots.style import BLUE, COLOURS, FAINT, INK, MUTED, RED, label, part_of
+from fewdim.reports import ClassScores, RegressionScores
 from fewdim.runtime.predictor import Predictor
 
 MAX_TARGETS = 9
@@ -18,11 +21,8 @@ MAX_BARS = 20
 
 
 def predicted(figure: Figure, predictor: Predictor) -> str:
-    tested, test, targets = (
-        predictor.model.test_sample,
-        predictor.metrics["test"],
-        predictor.targets,
-    )
+    tested, targets = predictor.model.test_sample, predictor.targets
+    test = cast(RegressionScores, predictor.metrics["test"])
     count, rows = min(len(targets), MAX_TARGETS), len(tested["actual"])
     columns = count if count < 3 else 2 if count == 4 else 3
     grid = style.panels(figure, count, columns, (4.0, 3.0, 2.2)[columns - 1])
@@ -63,7 +63,7 @@ def predicted(figure: Figure, predictor: Predictor) -> str:
 
 
 def confusion(figure: Figure, predictor: Predictor) -> str:
-    test = predictor.metrics["test"]
+    test = cast(ClassScores, predictor.metrics["test"])
     counts, names = np.array(test["confusion_matrix"]), [label(c, 18) for c in test["classes"]]
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     figure.set_figheight(np.clip(3.2 + 0.17 * len(names), 3.9, 6.6))
@@ -90,14 +90,15 @@ def confusion(figure: Figure, predictor: Predictor) -> str:
 
 
 def roc(figure: Figure, predictor: Predictor) -> str:
-    tested, test, axes = predictor.model.test_sample, predictor.metrics["test"], figure.subplots()
+    tested, axes = predictor.model.test_sample, figure.subplots()
+    test = cast(ClassScores, predictor.metrics["test"])
     classes = test["per_class"]
     scored = [k for k, actual in enumerate(tested["actual"].T) if 0 < actual.mean() < 1]
     if len(classes) == 2:
         scored = [k for k in scored if classes[k]["class"] == test["positive"]]
     named = scored
     if len(scored) > len(COLOURS):
-        named = sorted(scored, key=lambda k: classes[k]["roc_auc"])[:4]
+        named = sorted(scored, key=lambda k: classes[k]["roc_auc"] or 0.0)[:4]
     entries: dict[int, tuple[str, Artist]] = {}
     for k in scored:
         rates = roc_curve(tested["actual"][:, k], tested["outputs"][:, k])[:2]

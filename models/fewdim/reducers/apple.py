@@ -12,7 +12,7 @@ from scipy.special import digamma, zeta
 
 from fewdim.arrays import Floats
 from fewdim.errors import FitError
-from fewdim.reducers import kernels
+from fewdim.reducers import apple_loops as loops
 from fewdim.spec import ICA
 
 EXPONENTS = (0.8, 12.0)
@@ -32,7 +32,7 @@ def solve_online(spec: ICA, white: Floats, rng: np.random.Generator) -> Separati
     epoch, converged = 0, False
     while epoch < spec.iterations and not converged:
         before = np.append(unmixing, u)
-        kernels.learn_online(x, unmixing, u, spec.start_exponent, spec.learning_rate)
+        loops.learn_online(x, unmixing, u, spec.start_exponent, spec.learning_rate)
         change = np.abs(np.append(unmixing, u) - before).max()
         if not np.isfinite(change):
             raise FitError("ICA diverged. Lower its learning_rate, or use the 'apple' algorithm.")
@@ -50,8 +50,8 @@ def solve(spec: ICA, white: Floats, rng: np.random.Generator) -> Separation:
     previous: Floats = np.zeros((sources, sources))
     iteration, settled = 0, False
     while iteration < spec.iterations and not settled:
-        means, information = kernels.score_all(y, exponents, scores)
-        largest = kernels.newton_step(unmixing, scores @ y.T / rows, information, pace, previous)
+        means, information = loops.score_all(y, exponents, scores)
+        largest = loops.newton_step(unmixing, scores @ y.T / rows, information, pace, previous)
         before, exponents = exponents, update_exponents(exponents, *means[:, :3].T)
         # Steps far inside the sampling error would change nothing that the data can tell.
         settled = largest < 0.3 / rows**0.5 and np.abs(np.log(exponents / before)).max() < 0.05
@@ -72,7 +72,7 @@ def _rough_rotation(z: Floats, rng: np.random.Generator) -> Floats:
     rotation = np.linalg.qr(rng.normal(size=(sources, sources)))[0]
     for _ in range(50):
         y = rotation.astype(np.float32) @ sample
-        slopes = kernels.saturate(y)
+        slopes = loops.saturate(y)
         moved = y @ sample.T / sample.shape[1] - slopes[:, None] * rotation @ covariance
         left, _, right = np.linalg.svd(moved)
         before, rotation = rotation, left @ right
@@ -96,7 +96,7 @@ def _leave_saddles(rotation: Floats, sample: Floats) -> bool:
     for first, second in enumerate(together.argmax(axis=1).tolist()):
         pair = [first, second]
         is_suspect = together[first, second] > 0.15 and turned.isdisjoint(pair)
-        if is_suspect and kernels.gain_of_turning(y[first], y[second]) > 0:
+        if is_suspect and loops.gain_of_turning(y[first], y[second]) > 0:
             rotation[pair] = turn @ rotation[pair]
             turned.update(pair)
     return bool(turned)
@@ -121,5 +121,5 @@ def _distance_from_gaussian(means: Floats) -> Floats:
     It compares the means of y / r (skew) and of r (tails) with a Gaussian's, in units of their
     variances once the mean and the scale are fixed.
     """
-    skew, tails = means[:, 5], means[:, 7] + 1 - kernels.GAUSSIAN_R
+    skew, tails = means[:, 5], means[:, 7] + 1 - loops.GAUSSIAN_R
     return np.asarray(skew**2 / 0.025219 + tails**2 / 0.005695)

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewdim.reports import Task
-from fewdim.schema.columns import Label, RowWarning
+from fewdim.schema.columns import RowWarning
 
 # What stands in an array of floats, flags or labels for a row that has no answer.
-_BLANKS = {"f": np.nan, "b": False, "O": None}
 _NOT_BY_ROW = ("model", "task", "classes", "targets", "columns", "warnings")
+_BLANKS = {"f": np.nan, "b": False, "i": 0, "O": None}
 
 
 def fields_by_row(prediction: Mapping[str, object]) -> list[str]:
@@ -25,8 +25,8 @@ class Answer:
     task: Task
     # Each field of the prediction that has an entry for each row, as `fewdim.reports` names it.
     by_row: dict[str, NDArray[Any]]
-    # The order of the `classes`, or of several `targets`.
-    order: Mapping[str, Sequence[Label]] = field(default_factory=dict)
+    # What holds for all rows: the order of the `classes` or of several `targets`, or `limits`.
+    order: Mapping[str, Any] = field(default_factory=dict)
     warnings: list[RowWarning] = field(default_factory=list)
     # So many first rows lack the history that lags need, and are blank in each array.
     blank_rows: int = 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewdim.arrays import Floats
+from fewdim.arrays import Floats, Ints
 from fewdim.errors import InputError
 
 
@@ -14,9 +14,20 @@ def beyond_largest(count: int, level: float) -> float:
     return math.log(1 - level) / -math.log(count + 1)
 
 
+@dataclass(frozen=True, slots=True)
+class RowDoubt:
+    """Why some rows' answers are less sure than those of the held-out rows."""
+
+    novelty: Floats | None  # (rows,): distance from the training rows, where 1 is unusual
+    missing: Floats | None  # (rows, targets): what their gaps add to the squared spread
+
+    def take(self, rows: Ints) -> "RowDoubt":
+        return RowDoubt(*(a if a is None else a[rows] for a in (self.novelty, self.missing)))
+
+
 @dataclass(eq=False)
 class Intervals:
-    """Conformal intervals whose width follows the prediction. The last axis is the target."""
+    """Quantiles of held-out residuals, scaled to each prediction. The last axis is the target."""
 
     level: float
     knots: Floats  # predictions, ascending
@@ -24,13 +35,15 @@ class Intervals:
     scores: Floats  # held-out residuals over their spreads, ascending
     floor: Floats  # 0 for an amount, else -inf
     offset: Floats  # what recalibration adds to every prediction
+    widening_from: float = math.inf  # the novelty beyond which the spread grows as its root
 
-    def spread(self, predictions: Floats, added: Floats | None = None) -> Floats:
-        """`added` is what the rows' gaps add to its square."""
+    def spread(self, predictions: Floats, doubt: RowDoubt | None = None) -> Floats:
         spread = np.empty_like(predictions)
         for k in range(predictions.shape[1]):
             spread[:, k] = np.interp(predictions[:, k], self.knots[:, k], self.spreads[:, k])
-        return spread if added is None else np.sqrt(spread**2 + added)
+        if doubt and doubt.novelty is not None:
+            spread *= np.sqrt(np.maximum(doubt.novelty / self.widening_from, 1.0))[:, None]
+        return np.sqrt(spread**2 + doubt.missing) if doubt and doubt.missing is not None else spread
 
     def quantile(self, level: float) -> Floats:
         if not 0 < level < 1:
@@ -42,11 +55,11 @@ class Intervals:
         return np.asarray(self.scores[-1] * beyond_largest(count, level))
 
     def __call__(
-        self, predictions: Floats, level: float | None = None, added: Floats | None = None
+        self, predictions: Floats, level: float | None = None, doubt: RowDoubt | None = None
     ) -> Floats:
         """(rows, targets, 2): the low and high ends."""
         reach = self.quantile(self.level if level is None else level)
-        half = self.spread(predictions, added) * reach
+        half = self.spread(predictions, doubt) * reach
         ends = np.empty((*predictions.shape, 2))
         np.maximum(predictions - half, self.floor, out=ends[..., 0])
         np.add(predictions, half, out=ends[..., 1])

@@ -8,25 +8,17 @@ import numpy as np
 from fewdim.arrays import Flags, Floats, is_finite_and_bounded
 from fewdim.runtime.background import Background
 from fewdim.runtime.classes import Classes
+from fewdim.runtime.drift_reference import DriftReference
 from fewdim.runtime.encoder import Encoder
 from fewdim.runtime.ensemble import Ensemble, Member
 from fewdim.runtime.imputer import MissingVariance
-from fewdim.runtime.intervals import Intervals
+from fewdim.runtime.intervals import Intervals, RowDoubt
 from fewdim.runtime.lags import LagFeatures
 from fewdim.runtime.monitor import Monitor
 from fewdim.runtime.operations import Operation
 from fewdim.runtime.training_rows import TrainingRows
 from fewdim.schema.columns import Column
 from fewdim.schema.time_column import TimeColumn
-
-
-@dataclass(eq=False)
-class DriftReference:
-    """How the training rows were spread over bins, column by column, for measuring drift."""
-
-    edges: Floats  # (edges, inputs)
-    shares: Floats  # (bins, inputs)
-    rows: int
 
 
 @dataclass(eq=False)
@@ -60,16 +52,25 @@ class Model:
 
     def outputs(self, encoded: Floats) -> Floats:
         """Calibrated probabilities, or predictions in the targets' units."""
-        raw = self.ensemble(encoded)
+        return self.calibrated(self.ensemble(encoded))
+
+    def calibrated(self, raw: Floats) -> Floats:
+        """The same, from the members' weighted sum."""
         if self.classes:
             return self.classes.calibrate(raw)
         if self.intervals:
             return np.maximum(raw + self.intervals.offset, self.intervals.floor)
         return raw
 
-    def unusual(self, features: Floats, encoded: Floats) -> Flags:
-        assert self.monitor
-        flags = self.monitor(encoded)
+    def doubt(self, features: Floats, encoded: Floats) -> RowDoubt:
+        return RowDoubt(
+            self.monitor.novelty(encoded) if self.monitor else None,
+            self.missing_variance(features) if self.missing_variance else None,
+        )
+
+    def unusual(self, features: Floats, doubt: RowDoubt) -> Flags:
+        assert self.monitor and doubt.novelty is not None  # noqa: PT018
+        flags = doubt.novelty > 1
         if not is_finite_and_bounded(features):
             flags |= np.isnan(features).mean(axis=1) > self.monitor.most_missing
         return flags

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from fewdim.arrays import Floats, Ints, Plain
+from fewdim.arrays import Floats, Ints
 from fewdim.errors import InputError
-from fewdim.reports import Explanation, Prediction, Transformed
+from fewdim.reports import Checked, Description, Explanation, Metrics, Prediction, Transformed
 from fewdim.runtime.answer import Answer
+from fewdim.runtime.check import TOP_COLUMNS, check_block
 from fewdim.runtime.ensemble import Ensemble, Member
 from fewdim.runtime.explanations import explain
 from fewdim.runtime.model import Model
@@ -38,7 +39,8 @@ class Predictor:
         self.model: Model = read_model(file)
         self.inputs, self.targets = self.model.inputs, self.model.targets
         self.history = self.model.lag_features.history
-        self.reader = RowReader(self.inputs, self.model.time_column if self.history else None)
+        looks_back = self.history or (self.model.monitor and self.model.monitor.history)
+        self.reader = RowReader(self.inputs, self.model.time_column if looks_back else None)
         self.nbytes = 3 * len(file)  # The stored arrays, and their folded copies in float64.
         self._labels = np.array(self.model.classes.labels if self.model.classes else [], object)
 
@@ -51,12 +53,12 @@ class Predictor:
         return RowReader([*self.inputs, *self.targets], self.model.time_column)
 
     @cached_property
-    def description(self) -> Plain:
-        return dict(json.loads(self.model.description))
+    def description(self) -> Description:
+        return cast(Description, json.loads(self.model.description))
 
     @cached_property
-    def metrics(self) -> Plain:
-        return dict(json.loads(self.model.metrics))
+    def metrics(self) -> Metrics:
+        return cast(Metrics, json.loads(self.model.metrics))
 
     def predict(
         self, rows: Any, columns: Sequence[str] | None = None, *, level: float | None = None
@@ -77,6 +79,19 @@ class Predictor:
         cells = self.reader.read(rows, columns)
         return explain(self.model, cells.values, of, self._cell_warnings(cells))
 
+    def check(
+        self,
+        rows: Any,
+        columns: Sequence[str] | None = None,
+        *,
+        false_alarms: float | None = None,
+        top: int = TOP_COLUMNS,
+    ) -> Checked:
+        """How unlike the training rows each row is, and the `top` columns that make it so."""
+        answer = self.checked(self.reader.read(rows, columns), false_alarms, top)
+        report: Checked = answer.as_report()
+        return report
+
     def answer(self, cells: Cells, level: float | None = None) -> Answer:
         """`predict` for rows that have been read, as arrays."""
         blocks, explained, room = [], [], MAX_EXPLAINED_ROWS
@@ -86,6 +101,7 @@ class Predictor:
             if room and block.count_unusual():
                 unusual = np.flatnonzero(block.by_row["unusual"])[:room]
                 explained += self._explain(encoded[unusual], first_row + unusual)
+                explained += self._floored(block, unusual, first_row)
                 room -= len(unusual)
         answer = self._joined(blocks, cells)
         answer.warnings += explained
@@ -103,7 +119,8 @@ class Predictor:
             by_row = {name: values[row] for name, values in whole.by_row.items()}
             answers.append(answer := Answer(whole.task, by_row, whole.order, list(cells.warnings)))
             if by_row["unusual"][0]:
-                answer.warnings += self._explain(encoded[row], np.zeros(1, int))
+                answer.warnings += self._explain(encoded[row], first := np.zeros(1, int))
+                answer.warnings += self._floored(answer, first, 0)
         return answers
 
     def components(self, cells: Cells) -> Answer:
@@ -113,6 +130,27 @@ class Predictor:
             for _, features in self._blocks_of_features(cells.values)
         ]
         return self._joined(blocks, cells)
+
+    def checked(
+        self, cells: Cells, false_alarms: float | None = None, top: int = TOP_COLUMNS
+    ) -> Answer:
+        """`check` for rows that have been read, as arrays."""
+        if not (monitor := self.model.monitor):
+            raise InputError("This model is from an earlier fewdim. Fit it again to check rows.")
+        blocks = []
+        past: Floats = np.empty((0, len(self.model.lag_features.lags)))
+        for _, features in self._blocks_of_features(cells.values):
+            joined = np.concatenate([past, features])
+            blocks.append(check_block(self.model, joined, len(past), false_alarms, top))
+            past = joined[max(0, len(joined) - monitor.history) :]
+        answer = self._joined(blocks, cells)
+        if 0 < (rows := len(cells.values)) <= monitor.history:
+            message = (
+                f"The monitor looks {monitor.history} rows back, and took those not sent as "
+                "normal. Send more consecutive rows to catch small faults."
+            )
+            answer.warnings.append(row_warning("short_history", rows - 1, "", message))
+        return answer
 
     @cached_property
     def _reducer(self) -> Ensemble:
@@ -136,16 +174,15 @@ class Predictor:
         """The answer without its warnings. Each field of a prediction is computed here."""
         model = self.model
         if not model.members:
-            raise InputError("This model was fitted with no target, so it can only transform.")
-        outputs, unusual = model.outputs(encoded), model.unusual(features, encoded)
+            raise InputError("This model has no target, so it can only check and transform rows.")
+        outputs, doubt = model.outputs(encoded), model.doubt(features, encoded)
+        unusual = model.unusual(features, doubt)
         if model.classes:
             labels = self._labels[model.classes.choose(outputs)]
             by_row = {"predictions": labels, "probabilities": outputs, "unusual": unusual}
             return Answer("classification", by_row, {"classes": model.classes.labels})
         assert model.intervals
-        intervals = model.intervals(
-            outputs, level, model.missing_variance(features) if model.missing_variance else None
-        )
+        intervals = model.intervals(outputs, level, doubt)
         order = {}
         if len(self.targets) == 1:
             outputs, intervals = outputs[:, 0], intervals[:, 0]
@@ -172,6 +209,17 @@ class Predictor:
             ]
             warnings.append(row_warning("short_history", rows - 1, deepest.name, message))
         return warnings
+
+    def _floored(self, answer: Answer, unusual: Ints, first_row: int) -> list[RowWarning]:
+        """For a usual row, an amount of 0 is an answer. For an unusual one it may be a failure."""
+        if not self.model.intervals:
+            return []
+        predictions = answer.by_row["predictions"][unusual].reshape(len(unusual), -1)
+        message = "The answer was negative, and was clipped to 0. The row is unusual, so doubt it."
+        return [
+            row_warning("clipped", first_row + int(unusual[row]), self.targets[k].name, message)
+            for row, k in np.argwhere(predictions == self.model.intervals.floor).tolist()
+        ]
 
     def _explain(self, encoded: Floats, rows: Ints) -> list[RowWarning]:
         """For some unusual rows, which columns make them so."""

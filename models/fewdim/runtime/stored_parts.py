@@ -17,13 +17,13 @@ import numpy as np
 from fewdim.runtime import operations
 from fewdim.runtime.background import Background
 from fewdim.runtime.classes import Classes
+from fewdim.runtime.drift_reference import DriftReference, TrainingWindows
 from fewdim.runtime.encoder import Encoder
 from fewdim.runtime.ensemble import Member
 from fewdim.runtime.imputer import Imputer, MissingVariance
 from fewdim.runtime.intervals import Intervals
 from fewdim.runtime.lags import LagFeatures
-from fewdim.runtime.model import DriftReference, Model
-from fewdim.runtime.monitor import Monitor
+from fewdim.runtime.monitor import ComponentRanges, Dynamics, Monitor
 from fewdim.runtime.training_rows import TrainingRows
 from fewdim.schema.columns import Column
 from fewdim.schema.time_column import TimeColumn
@@ -60,14 +60,21 @@ PARTS = {
     "imputer": _part(Imputer, "scale axes predictable"),
     "member": _part(Member, "weight operations"),
     "classes": _part(Classes, "labels cells sharpness positive threshold"),
-    "intervals": _part(Intervals, "level knots spreads scores floor offset"),
+    "intervals": _part(Intervals, "level knots spreads scores floor offset widening_from"),
     "gaps": _part(MissingVariance, "coded each together imputer slopes"),
-    "monitor": _part(Monitor, "scale axes variances limits most_missing treatment"),
-    "reference": _part(DriftReference, "edges shares rows"),
     "background": _part(Background, "mean deviations"),
     "training_rows": _part(
         TrainingRows, "fingerprints known_share test_rows test_fingerprints test_outputs"
     ),
+    "monitor": _part(
+        Monitor,
+        "scale axes variances limits most_missing treatment "
+        "false_alarms novelty_by_rate dynamics ranges",
+    ),
+    "dynamics": _part(Dynamics, "coefficients whitening smoothing usual"),
+    "ranges": _part(ComponentRanges, "reducer bounds"),
+    "reference": _part(DriftReference, "edges shares rows windows"),
+    "windows": _part(TrainingWindows, "centre spread lengths limits"),
     "activation": _part(operations.Activation, "name"),
     "affine": _part(operations.Affine, "weight bias"),
     "scale": _part(operations.Scale, "weight bias"),

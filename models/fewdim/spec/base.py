@@ -1,12 +1,39 @@
+"""What all settings share."""
+
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from fewdim.errors import InputError
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The size of the problem that a reducer or a network is given."""
+
+    rows: int
+    inputs: int
+    outputs: int
+    classify: bool
 
 
 class Settings(BaseModel):
     """An unknown field is an error, so that a misspelt setting is never ignored."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def of(cls, **settings: Any) -> Self:
+        """As the constructor, but a bad setting raises InputError."""
+        try:
+            return cls(**settings)
+        except ValidationError as error:
+            causes = (
+                ": ".join(filter(None, [".".join(map(str, each["loc"])), each["msg"]]))
+                for each in error.errors()
+            )
+            raise InputError("; ".join(causes).replace("Value error, ", "")) from error
 
     def filled(self, **defaults: Any) -> Self:
         """A copy whose settings that were left open take these values."""

@@ -1,31 +1,22 @@
 """The networks' settings. One left as None follows from the shape of the table, in `sized`."""
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from fewdim import rules
 from fewdim.errors import InputError
-from fewdim.spec.base import Method, OneOrMany, Settings, TypeAlone
+from fewdim.spec.base import Method, OneOrMany, Settings, Shape, TypeAlone
 
 Width = Annotated[int, Field(ge=1, le=2048)]
 Rate = Annotated[float, Field(ge=0, le=1)]
+Penalty = Annotated[float, Field(gt=0)] | Literal["auto"]
 
 MAX_PARAMETERS = 20_000_000
 # A direct solve holds the square of its unknowns in memory.
 MAX_SOLVED = 5000
-
-
-@dataclass(frozen=True)
-class Shape:
-    """The problem as a network sees it."""
-
-    rows: int
-    inputs: int
-    outputs: int
-    classify: bool
 
 
 def _clamp(value: float, low: int, high: int) -> int:
@@ -37,13 +28,27 @@ def _limit(count: int, most: int, what: str, remedy: str) -> None:
         raise InputError(f"The network has {count:,} {what}; the limit is {most:,}. {remedy}")
 
 
-class Linear(Settings):
+class _Network(Settings):
+    # Whether two fits on the same rows differ by chance, so that their average is better.
+    IS_RANDOM: ClassVar[bool] = False
+
+    @property
+    def is_averaged(self) -> bool:
+        """Whether several fits are averaged, unless the request says otherwise."""
+        return self.IS_RANDOM and dict(self).get("preset") != "paper"
+
+
+class Linear(_Network):
     type: Literal["linear"] = "linear"
-    ridge: Annotated[float, Field(gt=0)] | Literal["auto"] = "auto"
+    ridge: Penalty = "auto"
+    loss: Literal["log_loss", "squared_error"] = Field(
+        default="log_loss", description="For classes: logistic regression, or ridge regression."
+    )
 
     @property
     def name(self) -> str:
-        return "linear" if self.ridge == "auto" else f"linear ridge {self.ridge:g}"
+        kind = "linear" if self.loss == "log_loss" else "ridge"
+        return kind if self.ridge == "auto" else f"{kind} penalty {self.ridge:g}"
 
     def sized(self, shape: Shape) -> Self:
         return self
@@ -52,7 +57,41 @@ class Linear(Settings):
         return (shape.inputs + 1) * shape.outputs
 
 
-class RBF(Method):
+class Kernel(_Network):
+    """An RBF network with a unit on each row, whose metric is learned from the target."""
+
+    type: Literal["kernel"] = "kernel"
+    metric: Literal["full", "diagonal", "fixed"] = Field(
+        default="full", description="Learns directions, a weight for each input, or nothing."
+    )
+    function: Literal["laplace", "gaussian"] = "laplace"
+    coding: Literal["ranks", "ramps", "none"] = Field(
+        default="ranks", description="`ramps` cuts each input into `bins`; `none` keeps its scale."
+    )
+    bins: int = Field(default=8, ge=1, le=64, description="Of `ramps`.")
+    passes: int = Field(default=3, ge=1, le=20, description="The most times to refine the metric.")
+    width: float = Field(default=3.0, gt=0, le=1000, description="In median distances.")
+    centres: int | None = Field(default=None, ge=2, le=MAX_SOLVED, description="The most units.")
+    ridge: Penalty = "auto"
+
+    @property
+    def name(self) -> str:
+        words = ["kernel", self.function]
+        if self.metric != "fixed":
+            words.append(f"{self.metric} metric")
+        if self.coding == "ramps":
+            words.append(f"{self.bins} ramps")
+        return " ".join(words)
+
+    def sized(self, shape: Shape) -> Self:
+        return self.filled(centres=rules.KERNEL_CENTRES)
+
+    def parameters(self, shape: Shape) -> int:
+        return min(self.centres or 0, shape.rows) * (shape.inputs + shape.outputs)
+
+
+class RBF(_Network, Method):
+    IS_RANDOM: ClassVar[bool] = True
     PAPER: ClassVar[dict[str, Any]] = {
         "units": 10,
         "covariance": "full",
@@ -68,14 +107,15 @@ class RBF(Method):
     experts: Literal["linear", "constant"] | None = None
     refinements: int | None = Field(default=None, ge=0, le=100, description="Steps of EM.")
     solver: Literal["direct", "online"] = "direct"
-    ridge: Annotated[float, Field(gt=0)] | Literal["auto"] = "auto"
+    ridge: Penalty = "auto"
     epochs: int = Field(default=20, ge=1, le=100_000, description="Of the online solver.")
     learning_rate: float = Field(default=1e-4, gt=0, description="Of the online solver.")
 
     @property
     def name(self) -> str:
-        width = f" width {self.width:g}" * (self.width != 2 and self.preset != "paper")
-        return f"rbf {self.units or ''}".strip() + width
+        name = f"rbf {self.units}" if self.units else "rbf"
+        is_usual = self.width == RBF().width or self.preset == "paper"
+        return name if is_usual else f"{name} width {self.width:g}"
 
     def sized(self, shape: Shape) -> Self:
         linear = self.experts == "linear" or (self.experts is None and shape.inputs <= 100)
@@ -101,7 +141,8 @@ class RBF(Method):
         return (self.units or 0) * gate + self.unknowns(shape) * shape.outputs
 
 
-class BPNN(Method):
+class BPNN(_Network, Method):
+    IS_RANDOM: ClassVar[bool] = True
     PAPER: ClassVar[dict[str, Any]] = {"solver": "online"}
 
     type: Literal["bpnn"] = "bpnn"
@@ -131,13 +172,13 @@ class BPNN(Method):
 
     @property
     def name(self) -> str:
-        kind = {"adam": "relu" * (self.activation == "relu")}.get(self.solver, self.solver)
-        words = [
-            "bpnn",
-            "x".join(map(str, self.hidden or ())),
-            kind,
-            "embedded" * bool(self.embedding),
-        ]
+        words = ["bpnn", "x".join(map(str, self.hidden or ()))]
+        if self.solver != "adam":
+            words.append(self.solver)
+        if self.activation == "relu":
+            words.append("relu")
+        if self.embedding:
+            words.append("embedded")
         return " ".join(filter(None, words))
 
     def sized(self, shape: Shape) -> Self:
@@ -173,7 +214,7 @@ class BPNN(Method):
         return sum((before + 1) * after for before, after in pairwise(widths))
 
 
-class ENN(Method):
+class ENN(_Network, Method):
     PAPER: ClassVar[dict[str, Any]] = {
         "population": 100,
         "generations": 1000,
@@ -231,4 +272,4 @@ class ENN(Method):
         return units * (1 + shape.inputs + shape.outputs) + shape.outputs
 
 
-Network = Annotated[RBF | BPNN | ENN | Linear, Field(discriminator="type"), TypeAlone]
+Network = Annotated[RBF | BPNN | ENN | Kernel | Linear, Field(discriminator="type"), TypeAlone]

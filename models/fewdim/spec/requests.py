@@ -1,10 +1,12 @@
+"""The requests: a fit, and a sweep."""
+
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from fewdim.spec.base import OneOrMany, Settings, TypeAlone
 from fewdim.spec.networks import BPNN, RBF, Network
-from fewdim.spec.pipeline import Names, Preprocess, TargetTransform, WeightedPipeline
+from fewdim.spec.pipeline import Names, Preprocess, Scaling, TargetTransform, WeightedPipeline
 from fewdim.spec.reducers import PCA, Components, Reducer
 
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -14,18 +16,27 @@ Lags = Annotated[tuple[Annotated[int, Field(ge=0, le=10_000)], ...], Field(min_l
 class Validation(Settings):
     """Which rows are held back for the reported score."""
 
-    type: Literal["holdout", "kfold", "ordered", "group"]
+    type: Literal["holdout", "kfold", "ordered", "group", "given"]
     test_size: Share | None = None
     folds: int | None = Field(default=None, ge=2, le=20, description="Of `kfold` or `group`.")
-    column: str | None = Field(default=None, description="The groups, or what orders the rows.")
+    column: str | None = Field(
+        default=None, description="The groups, what orders the rows, or what marks the test rows."
+    )
+    test: StrictBool | StrictInt | float | str | None = Field(
+        default=None, description="Of `given`: what `column` holds in the test rows."
+    )
     block: int = Field(default=1, ge=1, description="Keep runs of this many rows on one side.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.type == "group" and self.column is None:
             raise ValueError("group validation needs the column that names the groups")
-        if self.column is not None and self.type not in ("group", "ordered"):
-            raise ValueError("column is a setting of group and ordered validation")
+        if self.type == "given" and (self.column is None or self.test_size or self.block > 1):
+            raise ValueError("given validation takes a column, and its value in the test rows")
+        if self.test is not None and self.type != "given":
+            raise ValueError("test is a setting of given validation")
+        if self.column is not None and self.type not in ("group", "ordered", "given"):
+            raise ValueError("column is a setting of group, ordered and given validation")
         if self.folds is not None and self.type not in ("kfold", "group"):
             raise ValueError("folds is a setting of kfold and group validation")
         if self.test_size is not None and (self.type == "kfold" or self.folds is not None):
@@ -46,14 +57,15 @@ class TableSpec(Settings):
         default={}, description="For a name or pattern, how many rows back to look."
     )
     preprocess: Preprocess | None = None
+    scaling: Scaling | None = None
     target_transform: TargetTransform | None = None
     class_weight: Literal["balanced"] | dict[str, Annotated[float, Field(gt=0)]] | None = None
     keep_outliers: bool = Field(
-        default=False, description="Also train on targets that look mistyped."
+        default=False, description="Also train on cells that look mistyped."
     )
     validation: Annotated[Validation, TypeAlone] | None = None
     average: bool | None = Field(
-        default=None, description="Serve the average of the fold models, not one network."
+        default=None, description="Serve the average of five networks, not one."
     )
     seed: int = Field(default=0, ge=0, lt=2**32)
 
@@ -68,7 +80,7 @@ class FitSpec(TableSpec):
     reducer: Reducer | None = None
     network: Network | None = None
     blend: tuple[WeightedPipeline, ...] = Field(
-        default=(), max_length=16, description="Further pipelines to average with the main one."
+        default=(), max_length=2000, description="Further pipelines to average with the main one."
     )
     effort: Literal["quick", "normal", "thorough"] = "normal"
     prefer: Literal["accurate", "small"] = "accurate"
@@ -83,16 +95,26 @@ class FitSpec(TableSpec):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if not self.targets and (
-            self.network or self.reducer is None or self.reducer.type == "none"
+            self.network
+            or self.reducer is None
+            or self.reducer.type == "none"
+            or self.reducer.NEEDS_TARGET
         ):
             raise ValueError("Name a target. To only transform, give a pca or ica reducer alone.")
         if not self.targets and (self.validation or self.class_weight or self.threshold):
             raise ValueError("validation, class_weight and threshold need a target")
         if self.blend and (self.reducer is None or self.network is None):
             raise ValueError("a blend needs the main reducer and network as well")
-        if sum(pipeline.weight for pipeline in self.blend) >= 1:
+        if unknown := {name for one in self.blend for name in one.target or ()} - {*self.targets}:
+            raise ValueError(f"the blend names {min(unknown)!r}, which is not a target")
+        shares = list(map(self.main_share, self.targets)) or [1.0]
+        if min(shares) < 0 or max(shares) == 0:
             raise ValueError("the blend's weights must leave a share for the main pipeline")
         return self
+
+    def main_share(self, target: str) -> float:
+        """The weight that the blend leaves to the main pipeline."""
+        return 1 - sum(one.weight for one in self.blend if target in (one.target or [target]))
 
 
 class SweepSpec(TableSpec):

@@ -8,12 +8,15 @@ import numpy as np
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import InputError
 from fewdim.evaluation.labelled import score_rows, time_warnings
-from fewdim.evaluation.metrics import Scored, score
+from fewdim.evaluation.metrics import score
+from fewdim.evaluation.scored import Scored
+from fewdim.findings import finding, messages
+from fewdim.reports import Description, Metrics, Recalibration
 from fewdim.runtime.intervals import Intervals, beyond_largest
 from fewdim.runtime.model_file import write_model
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells
-from fewdim.training.plan import Outcome
+from fewdim.training.outcome import Outcome
 
 MIN_ROWS = 3
 # Of rows in time order, this many are always used.
@@ -49,7 +52,7 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     shift = trust * mean
     # Each row is judged by the shift that the other rows would have given.
     unseen = before.outputs + trust * (count * mean - misses) / (count - 1)
-    scores = np.abs(before.actual - unseen) / old.spread(before.outputs, before.added)
+    scores = np.abs(before.actual - unseen) / old.spread(before.outputs, before.doubt)
     widening = _widening(scores * np.sqrt(1 + _wander(misses)), old)
     new = replace(
         old,
@@ -61,19 +64,25 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
 
     model = replace(model, intervals=new)
     unseen = np.maximum(unseen, new.floor)
-    result = {
+    result: Recalibration = {
         "rows": count,
         "ignored_rows": sorted(rows[usable[slips]].tolist()),
         "offset": shift.tolist(),
         "widening": widening.tolist(),
         "before": score(model, before),
-        "after": score(model, Scored.of(model, unseen, before.actual, before.added)),
+        "after": score(model, Scored.of(model, unseen, before.actual, before.doubt)),
         "warnings": time_warnings(predictor, cells),
     }
     note = f"Recalibrated on {count:,} rows. The test scores are from before any recalibration."
-    notes = [each for each in predictor.description["notes"] if not each.startswith("Recalibrated")]
-    description = predictor.description | {"notes": [*notes, note]}
-    metrics = predictor.metrics | {"recalibration": result}
+    earlier = predictor.description["findings"]
+    findings = [each for each in earlier if not each["message"].startswith("Recalibrated")]
+    findings.append(finding("recalibrated", note))
+    description: Description = {
+        **predictor.description,
+        "notes": messages(findings),
+        "findings": findings,
+    }
+    metrics: Metrics = {**predictor.metrics, "recalibration": result}
     model = replace(model, description=json.dumps(description), metrics=json.dumps(metrics))
     return Outcome(result, write_model(model), description, metrics)
 
@@ -83,6 +92,7 @@ def _usable(predictor: Predictor, cells: Cells, scored: Scored, rows: Ints) -> I
     # A row sent twice is no more evidence, and would vouch for itself.
     pairs = np.hstack([scored.actual, scored.outputs])
     places = np.sort(np.unique(pairs, axis=0, return_index=True)[1])
+    places = places[~np.isnan(scored.actual[places]).any(axis=1)]
     clock, times = predictor.model.time_column, cells.times
     if clock is None or times is None or np.isnan(times).all():
         return places
@@ -128,7 +138,7 @@ def _widening(scores: Floats, old: Intervals) -> Floats:
 def _slips(scored: Scored, intervals: Intervals) -> Flags:
     misses = scored.actual - scored.outputs
     apart = np.abs(misses - np.median(misses, axis=0))
-    expected = intervals.spread(scored.outputs, scored.added) * intervals.quantile(0.9)
+    expected = intervals.spread(scored.outputs, scored.doubt) * intervals.quantile(0.9)
     far = (apart > SLIP * np.maximum(np.median(apart, axis=0), expected)).any(axis=1)
     # More than a tenth of the labels is a change in the process.
     are_few = far.sum() <= max(1, len(far) // 10) and len(far) > MIN_ROWS

@@ -2,133 +2,147 @@
 
 import time
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
+from hashlib import blake2b
 
 import numpy as np
 
-from fewdim.arrays import Floats, Ints, Plain
-from fewdim.errors import FewdimError
-from fewdim.networks.base import Examples
-from fewdim.networks.train import train_network
-from fewdim.runtime.encoder import Encoder
+from fewdim.arrays import Floats
+from fewdim.errors import FewdimError, FitError
+from fewdim.networks.methods import train_network
+from fewdim.numerics.examples import Examples
+from fewdim.reducers.base import Reduction
+from fewdim.reducers.methods import fit_reducer
+from fewdim.reports import NetworkDetails
 from fewdim.runtime.operations import Activation, Operation, in_blocks, run
-from fewdim.spec import BPNN, RBF, Linear, Network, NoReducer, Pipeline, Preprocess
-from fewdim.training.encoders import fit_encoder
-from fewdim.training.front import Front
-from fewdim.training.problem import Problem
-from fewdim.training.splits import Split
+from fewdim.spec import Pipeline, Preprocess, Reducer, Scaling
+from fewdim.training.checks import Inspection
+from fewdim.training.preprocessing import FittedPreprocessing, Preprocessor
+from fewdim.training.splits import Fold
 
-WHOLE = -1
-
-
-class Trial(NamedTuple):
-    split: int
-    fold: int  # left out and predicted; from WHOLE downward, seeds that leave no rows out
-    pipeline: int
+# The columns of the problem's `y` that are learned together.
+Outputs = tuple[int, ...]
 
 
-@dataclass
-class Result:
-    operations: list[Operation] = field(default_factory=list)
-    outputs: Floats = field(default_factory=lambda: np.empty(0))
+@dataclass(frozen=True)
+class Trial:
+    fold: Fold
+    pipeline: Pipeline
+    outputs: Outputs
+    replica: int = 0  # Replicas differ only in their seed.
+    keep: bool = False  # Whether the result holds the trained steps, or only their predictions.
+
+    @cached_property
+    def key(self) -> str:
+        """Says what is trained, so that no other trial's result can be taken for this one's."""
+        what = f"{self.fold.key} {_as_text(self.pipeline)} {self.outputs} {self.replica}"
+        return blake2b(what.encode(), digest_size=12).hexdigest()
+
+
+@dataclass(frozen=True)
+class TrialResult:
+    predictions: Floats = field(default_factory=lambda: np.empty(0))  # of the held-out rows
     parameters: int = 0
-    converged: bool = False
-    history: dict[str, list[float]] = field(default_factory=dict)
-    details: Plain = field(default_factory=dict)
     seconds: float = 0.0
     error: str | None = None
+    # The rest is there only if the trial asked to keep it.
+    operations: list[Operation] = field(default_factory=list)
+    directions: list[Operation] = field(default_factory=list)  # to the network's own components
+    converged: bool = False
+    history: dict[str, list[float]] = field(default_factory=dict)
+    details: NetworkDetails = field(default_factory=NetworkDetails)
 
 
-def is_averaged(network: Network) -> bool:
-    """Whether fold models are averaged by default: it pays where two fits differ by chance."""
-    return isinstance(network, BPNN | RBF) and network.preset != "paper"
+class Results:
+    """The results so far, by trial."""
+
+    def __init__(self) -> None:
+        self._by_key: dict[str, TrialResult] = {}
+
+    def add(self, key: str, result: TrialResult) -> None:
+        if result.operations or key not in self._by_key:
+            self._by_key[key] = result
+
+    def __contains__(self, trial: Trial) -> bool:
+        result = self._by_key.get(trial.key)
+        return bool(result and (result.operations or result.error or not trial.keep))
+
+    def __getitem__(self, trial: Trial) -> TrialResult:
+        return self._by_key[trial.key]
+
+    @property
+    def seconds(self) -> float:
+        return sum(result.seconds for result in self._by_key.values())
 
 
-def picks_epoch(network: Network) -> bool:
-    return isinstance(network, BPNN) and network.solver == "adam"
+class TrialRunner:
+    """Keeps the preprocessing and the reducers that the next trials are likely to share."""
 
+    def __init__(self, inspection: Inspection, seed: int) -> None:
+        self._inspection, self._problem, self._seed = inspection, inspection.problem, seed
+        self.preprocessor = Preprocessor(self._problem.numbers, inspection.spectrum)
+        self.preprocessed = lru_cache(maxsize=1)(self._preprocess)
+        self.reduced = lru_cache(maxsize=1)(self._reduce)
 
-class Bench:
-    """Runs trials, and keeps the encoding and reducers that the next ones are likely to share."""
-
-    def __init__(
-        self, problem: Problem, splits: Sequence[Split], pipelines: Sequence[Pipeline], seed: int
-    ) -> None:
-        self.problem, self.splits, self.pipelines, self.seed = problem, splits, pipelines, seed
-        self.encoder = lru_cache(maxsize=None)(self._encoder)
-        self._front = lru_cache(maxsize=1 if problem.features.size > 2e6 else 32)(self._fit_front)
-
-    def run(self, trial: Trial, testing: bool = False) -> Result:
-        """The result's outputs are for the fold, or if `testing` for the split's test rows."""
-        started = time.perf_counter()
+    def run(self, trial: Trial) -> TrialResult:
+        started = time.process_time()
         try:
             result = self._train(trial)
         except (FewdimError, np.linalg.LinAlgError) as error:
-            return Result(error=str(error))
-        result.seconds = time.perf_counter() - started
-        split, operations = self.splits[trial.split], result.operations
-        if testing or trial.fold > WHOLE:
-            encoded = self.encoded(trial.split, split.test if testing else split.folds[trial.fold])
-            result.outputs = in_blocks(lambda block: run(operations, block), encoded)
-        if testing:
-            result.operations, result.history, result.details = [], {}, {}
-        return result
+            return TrialResult(error=str(error))
+        return replace(result, seconds=time.process_time() - started)
 
-    def members(self, split: int, pipeline: int, average: bool) -> list[Trial]:
-        """The trials whose networks make up a pipeline's part of a model."""
-        network, folds = self.pipelines[pipeline].network, range(len(self.splits[split].folds))
-        if not average or isinstance(network, Linear):
-            return [Trial(split, WHOLE, pipeline)]
-        # A fold is given up only where it picks the epoch, or the sharpness of class scores. The
-        # other networks train on every row, and differ by their seeds.
-        if self.problem.classes or picks_epoch(network):
-            return [Trial(split, fold, pipeline) for fold in folds]
-        return [Trial(split, WHOLE - fold, pipeline) for fold in folds]
-
-    def encoded(self, split: int, rows: Ints) -> Floats:
-        return self.encoder(split)(self.problem.features[rows])
-
-    def _encoder(self, split: int) -> Encoder:
-        problem, rows = self.problem, self.splits[split].train
-        if len(rows) == len(problem):
-            return problem.encoder
-        return fit_encoder(problem.features[rows], problem.columns)
-
-    def _fit_front(self, split: int, fold: int, preprocess: Preprocess) -> tuple[Ints, Front]:
-        rows = self.splits[split].train
-        if fold > WHOLE:
-            rows = rows[~np.isin(rows, self.splits[split].folds[fold])]
-        return rows, Front(preprocess, self.problem.numbers, self.encoded(split, rows))
-
-    def _train(self, trial: Trial) -> Result:
-        problem, pipeline = self.problem, self.pipelines[trial.pipeline]
-        rows, front = self._front(trial.split, max(trial.fold, WHOLE), pipeline.preprocess)
-        reducing: list[Operation] = []
-        if not isinstance(pipeline.reducer, NoReducer):
-            reducing.append(front.reduction(pipeline.reducer, self.seed).projection)
-        logged = pipeline.target_transform == "log1p"
-
-        def examples(scaled: Floats, rows: Ints) -> Examples:
-            y = np.log1p(problem.y[rows]) if logged else problem.y[rows]
-            return Examples(run(reducing, scaled), y, problem.weights[rows], bool(problem.classes))
-
-        check = None
-        if trial.fold > WHOLE:
-            held = self.splits[trial.split].folds[trial.fold]
-            check = examples(run(front.operations, self.encoded(trial.split, held)), held)
+    def _train(self, trial: Trial) -> TrialResult:
+        pipeline, is_logged = trial.pipeline, trial.pipeline.target_transform == "log1p"
+        shared = (trial.fold, trial.outputs, is_logged, pipeline.preprocess, pipeline.scaling)
+        preprocessing, _, held_out = self.preprocessed(*shared)
+        reduction, examples = self.reduced(pipeline.reducer, *shared)
         # The seed follows the settings, not a place in the search, so a recorded spec refits alike.
-        settings = f"{self.seed} {trial.fold} {pipeline.network.model_dump_json()}"
-        trained = train_network(
-            pipeline.network, examples(front.scaled, rows), check, zlib.crc32(settings.encode())
+        settings = f"{self._seed} {-1 - trial.replica} {pipeline.network.model_dump_json()}"
+        network = train_network(pipeline.network, examples, None, zlib.crc32(settings.encode()))
+        steps = [*reduction.operations, *network.operations]
+        if is_logged:
+            steps.append(Activation("expm1"))
+        result = TrialResult(in_blocks(partial(run, steps), held_out), network.parameters)
+        if not np.isfinite(result.predictions).all():
+            raise FitError(f"{pipeline.name} gave answers that are not numbers.")
+        if not trial.keep:
+            return result
+        directions = network.leading_directions
+        return replace(
+            result,
+            operations=[*preprocessing.operations, *steps],
+            directions=[*reduction.operations, *directions()] if directions else [],
+            converged=network.converged,
+            history=network.history,
+            details=network.details,
         )
-        ending = [Activation("expm1")] if logged else []
-        return Result(
-            [*front.operations, *reducing, *trained.operations, *ending],
-            parameters=trained.parameters,
-            converged=trained.converged,
-            history=trained.history,
-            details=trained.details,
+
+    def _preprocess(
+        self, fold: Fold, outputs: Outputs, is_logged: bool, steps: Preprocess, scaling: Scaling
+    ) -> tuple[FittedPreprocessing, Examples, Floats]:
+        """With the fold's training rows and its held-out rows, both preprocessed."""
+        problem, rows = self._problem, self._inspection.trainable(fold.train, outputs)
+        if len(rows) < 2:
+            raise FitError("A fold has under two labelled rows. Use a validation with fewer folds.")
+        fitted = self.preprocessor.fit(steps, scaling, problem.encoded[rows])
+        y = problem.y[rows][:, outputs]
+        examples = Examples(
+            fitted.scaled,
+            np.log1p(y) if is_logged else y,
+            problem.weights[rows],
+            bool(problem.classes),
         )
+        held_out = in_blocks(partial(run, fitted.operations), problem.encoded[fold.held_out])
+        return fitted, examples, held_out
+
+    def _reduce(self, reducer: Reducer, *shared: object) -> tuple[Reduction, Examples]:
+        examples = self.preprocessed(*shared)[1]
+        reduction = fit_reducer(reducer, examples, self._seed)
+        return reduction, examples.through(*reduction.operations)
+
+
+@lru_cache(maxsize=4096)
+def _as_text(pipeline: Pipeline) -> str:
+    return pipeline.model_dump_json()

@@ -86,7 +86,7 @@ def evaluate(files: Files, version: Version, rows: Rows) -> dict[str, Any]:
     from fewdim.evaluation.labelled import evaluate
 
     predictor = load_version(files, version)
-    return evaluate(predictor, rows(predictor.labelled))
+    return dict(evaluate(predictor, rows(predictor.labelled)))
 
 
 def recalibrate(
@@ -99,7 +99,7 @@ def recalibrate(
     outcome = recalibrate(predictor, rows(predictor.labelled))
     assert outcome.model is not None
     files.write(key, outcome.model)
-    return outcome.result, outcome.description, outcome.metrics
+    return dict(outcome.result), dict(outcome.description or {}), dict(outcome.metrics or {})
 
 
 def export_scores(files: Files, key: str, target: Path) -> None:

@@ -6,7 +6,7 @@ Each call writes under new keys, so two workers that run the same call cannot ha
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 from cachetools import LRUCache
 
@@ -19,7 +19,7 @@ from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files, new_key
 
 if TYPE_CHECKING:
-    from fewdim.training.plans import Plan
+    from fewdim.training.plans.base import Plan, Task
 
 PRELOAD = (__name__, "fewdim.training.plans")
 
@@ -61,14 +61,15 @@ def advance(
 
     step = _plan(files, job).advance([files.read(key) for key in results])
     if isinstance(step, Round):
-        return Tasks(tasks=step.tasks, start=step.start, end=step.end), step.summary
+        tasks = [dict(task) for task in step.tasks]
+        return Tasks(tasks=tasks, start=step.start, end=step.end), dict(step.summary)
     del _plans[job.id]
     file = None if step.model is None else _save(files, job, step.model)
-    return Finished(step.result, file, step.description, step.metrics)
+    return Finished(dict(step.result), file, dict(step.description or {}), dict(step.metrics or {}))
 
 
 def run(files: Files, job: JobPayload, task: dict[str, Any]) -> str:
-    return _save(files, job, _plan(files, job).run(task))
+    return _save(files, job, _plan(files, job).run(cast("Task", task)))
 
 
 def score(settings: Settings, files: Files, job: JobPayload) -> Finished:

@@ -1,1 +1,0 @@
-"""The training loops that numba compiles. They work in float32."""

@@ -1,0 +1,1 @@
+"""The networks' inner loops, compiled by numba."""

@@ -1,0 +1,1 @@
+"""The small pieces of numerical work that reducers, networks and checks share."""

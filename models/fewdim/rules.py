@@ -1,0 +1,46 @@
+"""The rules of thumb that steer a default fit, in one place.
+
+`benchmarks/run ablation` switches each of them off across many tables, and docs/benchmarks.md
+shows what that costs. A method's own constants stand beside its code, with their source.
+"""
+
+# Which rows give the score.
+
+FOLDS = 5
+# Up to here every row is tested, by cross-validating the whole procedure.
+CROSS_VALIDATE_UP_TO_ROWS = 700
+# The 95% range of a cross-validated score is stretched by this, since the folds share rows.
+CROSS_VALIDATED_RANGE = 1.25
+# Replicates, and rows that share one held value, stay on one side of each split.
+GROUP_REPLICATES = True
+
+# Which cells are trained on.
+
+# A wild cell misses by this many times more than any other in its column. A long tail has no gap.
+WILD_GAP = 4.0
+# An exact copy of a row is trained on once, since penalties take each row's noise for its own.
+TRAIN_ON_COPIES_ONCE = True
+
+# The search.
+
+# Estimated seconds of one core.
+SEARCH_SECONDS = {"quick": 1.0, "normal": 4.0, "thorough": 40.0}
+# Folds are added until so many held-out rows compare the candidates.
+TUNING_ROWS = 1000
+# Of a spectrum's treatments, so many of the best get the further candidates.
+BEST_TREATMENTS = 3
+# Blend weights are averaged over so many bootstrap samples of the held-out rows.
+BLEND_SAMPLES = 40
+# A pipeline with less weight is left out of the blend, since each one slows prediction.
+LEAST_BLEND_WEIGHT = 0.04
+# The most units of a kernel network, each of which costs time in every prediction.
+KERNEL_CENTRES = 1500
+
+# Intervals.
+
+# Folds are added until so many held-out rows calibrate a model.
+CALIBRATION_ROWS = 300
+# An interval's width follows the prediction, with a knot for so many held-out rows.
+ROWS_PER_INTERVAL_KNOT = 60
+# Intervals widen for a row whose novelty passes this, where 1 is the limit of an unusual row.
+INTERVALS_WIDEN_FROM = 1.0

@@ -1,0 +1,102 @@
+"""Rows that repeat each other, and would flatter the score if a split parted them."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.neighbors import NearestNeighbors
+
+from fewdim.arrays import Floats, Ints
+from fewdim.numerics.scaling import standardiser
+from fewdim.training.checks.signals import signals, some_columns
+from fewdim.training.problem import Problem
+
+# Comparing all pairs of rows is only quick between these counts, and only telling above the first.
+REPLICATE_ROWS = range(12, 6001)
+MAX_REPLICATES = 40
+PROJECTED_COLUMNS = 64
+# A gap in distance of this width, around this share of the rows, is more than chance leaves.
+GAPS = ((2, 0.7), (4, 0.25))
+# Fewer tight clusters are the table's classes or regimes, and each belongs on both sides.
+FEWEST_GROUPS = 6
+# With more rows, a few copies sway nothing.
+MAX_ROWS_FOR_COPIES = 2000
+
+
+def replicate_groups(problem: Problem) -> Ints:
+    """Equal codes for rows that are duplicates or replicates of one another."""
+    rng = np.random.default_rng(0)
+    features = np.nan_to_num(some_columns(problem.features), nan=-1.5)
+    codes = _codes(features)
+    repeats = len(codes) - 1 - codes.max()
+    # With a few coarse columns, rows coincide by chance, and so will the rows to be predicted.
+    if repeats and len(codes) - 1 - _codes(rng.permuted(features, axis=0)).max() > repeats / 2:
+        return np.arange(len(codes))
+    first = np.unique(codes, return_index=True)[1]
+    if len(first) not in REPLICATE_ROWS or (measured := signals(problem, first)).shape[1] < 3:
+        return codes
+    groups = _near_rows(measured, rng)[codes]
+    return groups if groups.max() + 1 >= max(FEWEST_GROUPS, 2 * problem.y.shape[1]) else codes
+
+
+def held_value_groups(problem: Problem) -> Ints:
+    """Equal codes for each run of rows over which one measurement is held.
+
+    A historian holds a lab value until the next, and a designed test holds its mixture while one
+    setting is stepped. Runs of a coarse value, or of a sorted one, say nothing.
+    """
+    rows = np.arange(len(problem))
+    for held in (signals(problem, rows), np.nan_to_num(problem.y)):
+        starts = np.flatnonzero(np.append(True, (held[1:] != held[:-1]).any(axis=1)))
+        if not held.size or not 2 * FEWEST_GROUPS <= len(starts) <= len(rows) / 2:
+            continue
+        is_fine = _codes(held[starts]).max() >= len(starts) ** 0.8 / 2 + FEWEST_GROUPS
+        steps = np.diff(held[starts], axis=0)
+        is_sorted = (steps >= 0).all() or (steps <= 0).all()
+        if is_fine and not is_sorted and not (problem.classes and held.shape == problem.y.shape):
+            return np.searchsorted(starts, rows, "right") - 1
+    return rows
+
+
+def merged_groups(first: Ints, second: Ints) -> Ints:
+    """Rows that share a code in either grouping share one in the result."""
+    size = first.max() + second.max() + 2
+    links = coo_array((np.ones(len(first)), (first, second + first.max() + 1)), (size, size))
+    return np.asarray(connected_components(links, directed=False)[1][first])
+
+
+def duplicate_groups(problem: Problem) -> Ints:
+    """Equal codes for rows of a small regression that are the same, measured target and all.
+
+    A repeat is no copy but more evidence where targets often coincide, as counts do, or where the
+    same inputs also occur with another target.
+    """
+    if not problem.classes and len(problem) <= MAX_ROWS_FOR_COPIES:
+        targets, inputs = _codes(problem.y), _codes(problem.features)
+        are_copies = (targets[np.unique(inputs, return_index=True)[1]][inputs] == targets).all()
+        if are_copies and np.bincount(targets).max() <= len(problem) / 20:
+            return inputs
+    return np.arange(len(problem))
+
+
+def _codes(rows: Floats) -> Ints:
+    """Equal for equal rows, and numbered in order of first appearance."""
+    rows = np.ascontiguousarray(rows)
+    whole = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1])))[:, 0]
+    _, first, codes = np.unique(whole, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[codes]
+
+
+def _near_rows(x: Floats, rng: np.random.Generator) -> Ints:
+    """Links each row to the neighbours on its side of a wide gap in distance."""
+    x = standardiser(x)(x)
+    if x.shape[1] > PROJECTED_COLUMNS:
+        x = x @ rng.normal(size=(x.shape[1], PROJECTED_COLUMNS))  # This keeps distances.
+    search = NearestNeighbors(n_neighbors=min(MAX_REPLICATES, len(x) // 5), algorithm="brute")
+    distances, neighbours = search.fit(x).kneighbors()
+    for width, share in GAPS:
+        gaps = distances[:, 1:] > width * distances[:, :-1]
+        if gaps.any(axis=1).mean() > share:
+            rows, places = np.nonzero(np.logical_or.accumulate(gaps[:, ::-1], axis=1)[:, ::-1])
+            links = coo_array((np.ones(len(rows)), (rows, neighbours[rows, places])), (len(x),) * 2)
+            return np.asarray(connected_components(links, directed=False)[1])
+    return np.arange(len(x))

@@ -1,0 +1,14 @@
+"""What a job ends with."""
+
+from dataclasses import dataclass
+
+from fewdim.reports import Description, FitResult, Metrics, Recalibration, SweepResult
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: FitResult | SweepResult | Recalibration
+    # Of a job that makes a model: its file, and what the file says about it.
+    model: bytes | None = None
+    description: Description | None = None
+    metrics: Metrics | None = None

@@ -1,0 +1,68 @@
+"""From a request to its plan, and the two calls that run one without a service."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, cast
+
+from fewdim.reports import SpecJson, SweepResult
+from fewdim.runtime.predictor import Predictor
+from fewdim.spec import FitSpec, SweepSpec
+from fewdim.tables.reader import read_frame
+from fewdim.tables.table import Table
+from fewdim.training.outcome import Outcome
+from fewdim.training.plans.base import Plan, Round
+from fewdim.training.plans.fit import FitPlan
+from fewdim.training.plans.sweep import SweepPlan
+from fewdim.training.plans.transform import TransformPlan
+
+__all__ = ["Outcome", "Plan", "Round", "fit", "make_plan", "sweep"]
+
+
+def make_plan(table: Table, spec: FitSpec | SweepSpec) -> Plan:
+    """Raises InputError, before any training, if the request cannot work on this table."""
+    if isinstance(spec, SweepSpec):
+        return SweepPlan(table, spec)
+    return FitPlan(table, spec) if spec.targets else TransformPlan(table, spec)
+
+
+def fit(
+    table: Any,
+    *,
+    target: str | Sequence[str] | None = None,
+    task: Literal["classification", "regression"] | None = None,
+    features: str | Sequence[str] | None = None,
+    ignore: str | Sequence[str] = (),
+    reducer: str | SpecJson | None = None,
+    network: str | SpecJson | None = None,
+    validation: str | Mapping[str, Any] | None = None,
+    effort: Literal["quick", "normal", "thorough"] = "normal",
+    seed: int = 0,
+    **settings: Any,
+) -> Predictor:
+    """Fits a Table or a DataFrame in this process. What is left out is chosen by search.
+
+    The further `settings` are the other fields of `fewdim.spec.FitSpec`. A setting that is unknown,
+    or cannot work on this table, raises InputError.
+    """
+    spec = FitSpec.of(
+        target=target,
+        task=task,
+        features=features,
+        ignore=ignore,
+        reducer=reducer,
+        network=network,
+        validation=validation,
+        effort=effort,
+        seed=seed,
+        **settings,
+    )
+    return Predictor(make_plan(_as_table(table), spec).complete().model or b"")
+
+
+def sweep(table: Any, *, target: str | Sequence[str], **settings: Any) -> SweepResult:
+    """The same for a sweep, with the fields of `fewdim.spec.SweepSpec`."""
+    plan = make_plan(_as_table(table), SweepSpec.of(target=target, **settings))
+    return cast(SweepResult, plan.complete().result)
+
+
+def _as_table(table: Any) -> Table:
+    return table if isinstance(table, Table) else read_frame(table)

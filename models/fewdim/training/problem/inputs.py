@@ -1,0 +1,99 @@
+"""Which columns a fit learns from, and at which lags."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from fewdim.arrays import Floats
+from fewdim.errors import InputError
+from fewdim.findings import Finding, finding, messages
+from fewdim.runtime.lags import LagFeatures
+from fewdim.schema.columns import Column
+from fewdim.spec import TableSpec
+from fewdim.tables.table import Table
+from fewdim.training.problem.columns import find, is_identifier, listed, match
+
+# A constant column still says something if it is missing this often.
+TELLING_GAPS = 5
+# The message of each finding, by its code.
+LEFT_OUT = {
+    "text_left_out": "Left out as free text or identifiers: {}.",
+    "date_left_out": "Left out as dates: {}.",
+    "constant_left_out": "Left out as constant or empty: {}.",
+    "identifier_left_out": (
+        "Left out as row numbers or identifiers: {}. To keep one, name it in full in `features`."
+    ),
+}
+
+
+def usable_inputs(
+    table: Table, spec: TableSpec, findings: list[Finding]
+) -> tuple[list[Column], Floats]:
+    """The input columns, and their cells."""
+    # A column named in full is wanted, whatever it looks like; a pattern is only a net.
+    named = {*(spec.features or ()), *spec.lags}
+    left_out: dict[str, list[str]] = defaultdict(list)
+    candidates = []
+    for column in _wanted(table, spec, named):
+        if column.type == "text":
+            left_out["text_left_out"].append(column.name)
+        elif column.type == "datetime" and column.name not in named:
+            left_out["date_left_out"].append(column.name)
+        else:
+            candidates.append(column)
+    values = table.cells(candidates).values if candidates else np.empty((len(table), 0))
+    with np.errstate(all="ignore"):
+        varies = np.fmin.reduce(values, initial=np.inf) < np.fmax.reduce(values, initial=-np.inf)
+    gaps = np.isnan(values).sum(axis=0)
+    varies |= (gaps >= TELLING_GAPS) & (gaps < len(table))
+    kept = []
+    for place, column in enumerate(candidates):
+        trusted = column.name in named or len(candidates) == 1
+        if not varies[place]:
+            left_out["constant_left_out"].append(column.name)
+        elif not trusted and is_identifier(column, values[:, place]):
+            left_out["identifier_left_out"].append(column.name)
+        else:
+            kept.append(place)
+    for code, names in left_out.items():
+        findings.append(finding(code, LEFT_OUT[code].format(listed(names)), columns=names))
+    if not kept:
+        raise InputError(" ".join(["No column is left to learn from.", *messages(findings)]))
+    whole = len(kept) == len(candidates)
+    return [candidates[place] for place in kept], values if whole else values[:, kept]
+
+
+def _wanted(table: Table, spec: TableSpec, named: set[str]) -> list[Column]:
+    if leaked := [name for name in spec.targets if name in (spec.features or ())]:
+        raise InputError(f"{listed(leaked)} is the target, so it cannot be among the features.")
+    wanted = table.columns
+    if spec.features is not None:
+        lagged = [find(name, wanted, "lags").name for name in spec.targets if name in spec.lags]
+        wanted = match([*spec.features, *lagged], wanted, "features")
+    barred = {column.name for column in match(spec.ignore, table.columns, "ignore")}
+    barred |= {name for name in spec.targets if name not in spec.lags}
+    if spec.validation and spec.validation.column not in named:
+        barred.add(spec.validation.column or "")
+    return [column for column in wanted if column.name not in barred]
+
+
+def lag_features_of(spec: TableSpec, inputs: list[Column], columns: list[Column]) -> LagFeatures:
+    lags: dict[str, set[int]] = defaultdict(set)
+    for pattern, steps in spec.lags.items():
+        matched = match([pattern], columns, "lags")
+        if not set(matched) & set(inputs):
+            raise InputError(f"`lags` names {pattern!r}, which is not among the fit's features.")
+        for column in matched:
+            # A pattern never reaches the target: its own past is used only when asked for.
+            if column.name == pattern or column.name not in spec.targets:
+                lags[column.name].update(steps)
+    for name in spec.targets:
+        if 0 in lags.get(name, ()):
+            raise InputError(f"Lag 0 of the target {name!r} is the answer itself. Start at 1.")
+    pairs = [
+        (source, lag)
+        for source, column in enumerate(inputs)
+        for lag in sorted(lags.get(column.name, {0}))
+    ]
+    sources, steps_back = np.array(pairs).T
+    return LagFeatures(sources.copy(), steps_back.copy())
