@@ -23,6 +23,7 @@ from fewdim.runtime.ensemble import Member
 from fewdim.runtime.imputer import Imputer, MissingVariance
 from fewdim.runtime.intervals import Intervals
 from fewdim.runtime.lags import LagFeatures
+from fewdim.runtime.model import Model
 from fewdim.runtime.monitor import ComponentRanges, Dynamics, Monitor
 from fewdim.runtime.training_rows import TrainingRows
 from fewdim.schema.columns import Column
