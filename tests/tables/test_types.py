@@ -100,6 +100,13 @@ def test_dates_as_people_write_them(written):
     assert table.cells(table.columns[:1]).values[0, 0] == 1_706_745_600
 
 
+def test_many_time_stamps_are_read_like_few():
+    written = ["31/01/2024 23:59", "1/2/2024 0:05:30", "01/02/2024 1:00 PM", "02/02/2024"]
+    written += ["01/02/2024 10:00+02:00", "01/02/2024 10.30", "01/02/2024 24:00", "", "soon"]
+    few = column(*written, types=["x:datetime"])[0]
+    assert column(*written * 200, types=["x:datetime"])[0] == few * 200
+
+
 def test_day_and_month_are_never_guessed():
     values, table = column("01/02/2024", "01/02/2024")
     assert (values[0], types(table)["x"]) == ("01/02/2024", "text")

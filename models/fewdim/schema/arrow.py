@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,14 @@ from numpy.typing import NDArray
 
 from fewdim.errors import InputError
 from fewdim.schema.cell import bad_cell, cell_reader, to_text
-from fewdim.schema.columns import Column
+from fewdim.schema.columns import CLOCK_UNIT, Column
+from fewdim.schema.dates import SECONDS_A_DAY
 from fewdim.schema.names import locate, unique_names
 from fewdim.schema.numbers import TWO_WAYS
 
 TIMESTAMP = pa.timestamp("us")
 _NUMBER_IDS = (pa.float64().id, pa.int64().id)
+_FEW_CELLS = 1000
 _CAST_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError)
 
 
@@ -123,17 +126,36 @@ def read_array(array: pa.ChunkedArray, column: Column) -> NDArray[Any]:
     if column.type == "number" and is_text(array):
         plain, rest = split_plain(array, column.decimal)
         return np.where(np.isnan(plain), _read_distinct(rest, column), plain)
+    if column.type == "datetime" and is_text(array) and len(array) > _FEW_CELLS:
+        seconds = _read_days_and_times(array, column)
+        rest = pc.if_else(np.isnan(seconds), array, None)
+        return np.where(np.isnan(seconds), _read_distinct(rest, column), seconds)
     return _read_distinct(array, column)
+
+
+def _read_days_and_times(texts: pa.ChunkedArray, column: Column) -> NDArray[np.float64]:
+    """Every time stamp differs, but its day and its time of day repeat. NaN where unsure."""
+    parts = pc.extract_regex(texts, r"^(?P<day>[^:]*\d)[T ](?P<time>(?:[01]?\d|2[0-3]):.*)$")
+    days, times = parts.flatten()
+    try:
+        seconds = _read_distinct(days, replace(column, status_words=True))
+    except InputError:
+        return np.full(len(texts), np.nan)
+    seconds[seconds % SECONDS_A_DAY > 0] = np.nan
+    return seconds + _read_distinct(times, Column(column.name, "number", unit=CLOCK_UNIT))
 
 
 def split_plain(
     texts: pa.ChunkedArray, decimal: str
 ) -> tuple[NDArray[np.float64], pa.ChunkedArray]:
     """The plainly written numbers (NaN elsewhere), and all other cells (null elsewhere)."""
-    if decimal == "." and (numbers := try_cast(without_blanks(texts), pa.float64())) is not None:
-        return to_numpy(numbers), pa.chunked_array([pa.nulls(len(texts), pa.string())])
-    plain = pc.match_substring_regex(texts, rf"^ *-?\d+([{decimal}]\d+)?([eE][+-]?\d+)? *$")
     nothing = pa.scalar(None, pa.string())
+    # Words and limits sort outside these, which costs far less to see than to match a pattern.
+    plain = pc.and_(pc.greater_equal(texts, "-"), pc.less(texts, ":"))
+    cells = texts if pc.all(plain).as_py() else pc.if_else(plain, texts, nothing)
+    if decimal == "." and (numbers := try_cast(cells, pa.float64())) is not None:
+        return to_numpy(numbers), pc.if_else(plain, nothing, texts)
+    plain = pc.match_substring_regex(texts, rf"^ *-?\d+([{decimal}]\d+)?([eE][+-]?\d+)? *$")
     numbers = pc.replace_substring(pc.ascii_trim(pc.if_else(plain, texts, nothing), " "), ",", ".")
     return to_numpy(numbers.cast(pa.float64())), pc.if_else(plain, nothing, texts)
 
@@ -154,6 +176,30 @@ def try_cast(texts: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | Non
 
 def matches(texts: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
     return texts.filter(pc.match_substring_regex(texts, pattern))
+
+
+def any_match(texts: pa.ChunkedArray, pattern: str) -> bool:
+    parts = (texts[:_FEW_CELLS], texts[_FEW_CELLS:])
+    return any(pc.any(pc.match_substring_regex(part, pattern)).as_py() for part in parts)
+
+
+def thinned(array: pa.ChunkedArray, size: int) -> pa.ChunkedArray:
+    """About `size` cells, in stretches from all along a column."""
+    if len(array) <= 2 * size:
+        return array
+    stretches = [array.slice(start, size // 10) for start in range(0, len(array), len(array) // 10)]
+    return pa.chunked_array([chunk for part in stretches for chunk in part.chunks], array.type)
+
+
+def min_max(numbers: pa.ChunkedArray) -> tuple[float, float]:
+    """NaN if there are none. For floats, NumPy is many times as fast as Arrow."""
+    if numbers.null_count == len(numbers):
+        return np.nan, np.nan
+    if numbers.type != pa.float64():
+        low, high = pc.min_max(numbers).as_py().values()
+        return low, high
+    values = to_numpy(numbers)
+    return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
 
 
 def sample(array: pa.ChunkedArray, size: int = 40) -> list[Any]:

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewdim.reports import ColumnProfile, ValueCount
+from fewdim.schema.arrow import min_max
 from fewdim.schema.columns import Column
 
 _COMMONEST = 5
@@ -24,7 +25,7 @@ def profile(array: pa.ChunkedArray, column: Column) -> ColumnProfile:
     if column.type == "datetime":
         about["min"], about["max"] = (end.isoformat() for end in pc.min_max(array).as_py().values())
     elif column.type == "number":
-        about["min"], about["max"] = pc.min_max(array).as_py().values()
+        about["min"], about["max"] = min_max(array)
         about["mean"] = mean if isfinite(mean := pc.mean(array).as_py()) else None
     else:
         counts = array.drop_null().value_counts()

@@ -6,6 +6,9 @@ label says of the rows above it.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, partial
+from itertools import takewhile
+from math import isfinite, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -139,11 +142,12 @@ class _Checker:
         self._plain = np.flatnonzero(~is_labelled)
         # The first of the labelled rows with which the table ends.
         self.end = int(self._plain[-1]) + 1 if len(self._plain) else 0
+        self._cells = cache(partial(cells_of, grid, columns=_FIGURE_COLUMNS))
         self._columns: dict[tuple[int, str], Floats] = {}
 
     def bears_out(self, row: int, label_place: int, label: str) -> bool:
         """Whether a row's figures are the statistic that its label names."""
-        cells, above = self._cells(row), self._cells(max(row - 1, 0))
+        cells, above = list(self._cells(row)), self._cells(max(row - 1, 0))
         cells[label_place] = ""
         # A row with an id or a date of its own is a sample. A subtotal may repeat its group.
         pairs = zip(cells, above, strict=True)
@@ -169,11 +173,12 @@ class _Checker:
                 break
             starts.append(start)
         for start in reversed(starts[1:]):
-            chances = [self._chance(row, start) for row in range(start, end)]
-            if None not in chances:
-                evident = [chance is not None and chance < _CHANCE for chance in chances]
-                if evident[0] or (self._is_labelled[start] and any(evident)):
-                    return start
+            chances = (self._chance(row, start) for row in range(start, end))
+            evident = [chance < _CHANCE for chance in takewhile(isfinite, chances)]
+            if len(evident) < end - start:
+                continue
+            if evident[0] or (self._is_labelled[start] and any(evident)):
+                return start
         return end
 
     def with_notes(self, summaries: Flags, is_upload: bool) -> Flags:
@@ -203,22 +208,26 @@ class _Checker:
             for place, cell in enumerate(cells)
         )
 
-    def _chance(self, row: int, end: int) -> float | None:
-        """That a sample would match a statistic of the rows before `end`, if this row does."""
-        cells = self._cells(row)
-        has_label_cell = not all(map(readings_of, cells)) or not is_valued(self._grid, 0)
-        if not is_valued(self._grid, 0):
+    @cached_property
+    def _starts_with_labels(self) -> bool:
+        return not is_valued(self._grid, 0)
+
+    def _chance(self, row: int, end: int) -> float:
+        """That a sample would match a statistic of the rows before `end`. NaN if this does not."""
+        cells = list(self._cells(row))
+        has_label_cell = self._starts_with_labels or not all(map(readings_of, cells))
+        if self._starts_with_labels:
             cells[0] = ""  # as in 25%
         # In a table of numbers alone, only sums are unlike any sample.
         statistics, found = STATISTICS if has_label_cell else [total], []
         for readings in self._figures(cells, slice(end)):
             statistics = [s for s in statistics if any(f.is_one_of([s]) for f in readings)]
             if not statistics:
-                return None
+                return nan
             found.append(max(f.chance for f in readings if f.is_one_of(statistics)))
         # A sample may well repeat the lowest or the middle values.
         is_telling = total in statistics or mean in statistics
-        return (float(np.prod(found)) if is_telling and len(found) > 1 else 1) if found else None
+        return (float(np.prod(found)) if is_telling and len(found) > 1 else 1) if found else nan
 
     def _summed_rows(self, row: int) -> Iterator[Ints | slice]:
         """What a summary may be of: the rows just above it, all plain rows, or all but the end."""
@@ -229,9 +238,6 @@ class _Checker:
         yield self._plain
         if row >= self.end > len(self._plain):
             yield slice(self.end)
-
-    def _cells(self, row: int) -> list[str]:
-        return cells_of(self._grid, row, _FIGURE_COLUMNS)
 
     def _figures(self, cells: list[str], rows: Ints | slice) -> Iterator[list[_Figure]]:
         """Each number among `cells`, under each decimal mark that can read it."""

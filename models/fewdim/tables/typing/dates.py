@@ -7,7 +7,15 @@ import pyarrow.compute as pc
 from fewdim.arrays import Floats
 from fewdim.errors import InputError
 from fewdim.schema import dates
-from fewdim.schema.arrow import TIMESTAMP, distinct, is_text, matches, read_array, sample, try_cast
+from fewdim.schema.arrow import (
+    TIMESTAMP,
+    any_match,
+    distinct,
+    is_text,
+    read_array,
+    sample,
+    try_cast,
+)
 from fewdim.schema.cell import MARKERS, normalise_label
 from fewdim.schema.columns import CLOCK_UNIT, Column
 from fewdim.tables.typing.draft import Draft
@@ -42,7 +50,7 @@ def type_dates(draft: Draft, notation: Notation) -> bool:
         )
         return True
     day_first = draft.column.day_first
-    if len(matches(cells, dates.DOTTED if day_first is None else r"^\D*\d\d?[-/.]\d")):
+    if any_match(cells, dates.DOTTED if day_first is None else r"^\D*\d\d?[-/.]\d"):
         first = "month" if day_first is False else "day"
         draft.report("day_order", f"dates are read with the {first} first.")
     draft.array = _timestamps(seconds)

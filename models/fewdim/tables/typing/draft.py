@@ -55,7 +55,7 @@ class Draft:
         """The cells as trimmed text, with null for those that mean missing among values."""
         cells = pc.utf8_trim_whitespace(self.array.cast(pa.string()))
         missing = pc.is_in(pc.utf8_lower(cells), pa.array([*MARKERS, *self.column.markers]))
-        return pc.if_else(missing, None, cells)
+        return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
 
     def read_words_as_missing(self, words: list[str], rows: Ints) -> None:
         self.set(status_words=True)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from fewdim.errors import InputError
 from fewdim.findings import Finding, finding
 from fewdim.schema import measurements
-from fewdim.schema.arrow import TIMESTAMP, is_numeric, is_text, read_array, sample
+from fewdim.schema.arrow import TIMESTAMP, is_numeric, is_text, read_array, sample, thinned
 from fewdim.schema.cell import BLANKS, MARKERS, kind_of, listed, normalise_label, with_markers
 from fewdim.schema.columns import Column, ColumnType
 from fewdim.schema.names import locate, normalise_name, unique_names
@@ -30,6 +30,7 @@ from fewdim.tables.typing.sentinels import mark_sentinels
 
 _ROWS_WORTH_THREADS = 20_000
 _FEW_LABELS = 20
+_ROWS_SEARCHED = 50_000
 
 
 def type_grid(grid: Grid, options: ReadOptions) -> Table:
@@ -109,7 +110,7 @@ def _likeliest_type(draft: Draft) -> ColumnType:
     kinds = Counter(_kind(cell, markers) for cell in cells)
     if 2 * (kinds["number"] + kinds["date"]) <= len(cells):
         # One status word may fill most rows, so each different cell counts once.
-        cells = sample(array.drop_null().unique())
+        cells = sample(thinned(array.drop_null(), _ROWS_SEARCHED).unique())
         kinds = Counter(_kind(cell, markers) for cell in cells)
     if all(normalise_label(cell) in BLANKS | markers for cell in cells):
         return "number"

@@ -50,7 +50,10 @@ def type_labels(draft: Draft, writes_na: bool = False) -> None:
 
 def _spellings(draft: Draft) -> Spellings | None:
     """None if there are too many for a category."""
-    counts = draft.array.filter(pc.invert(draft.array.is_null(nan_is_null=True))).value_counts()
+    cells = draft.array.filter(pc.invert(draft.array.is_null(nan_is_null=True)))
+    counts = cells[: MAX_CATEGORIES + 1].value_counts()  # enough to know a column of ids
+    if len(counts) <= MAX_CATEGORIES < len(cells):
+        counts = cells.value_counts()
     if len(counts) > MAX_CATEGORIES:
         if not draft.is_declared:
             return None

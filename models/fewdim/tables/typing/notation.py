@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewdim.schema import dates, measurements, numbers
-from fewdim.schema.arrow import is_text, matches, sample
+from fewdim.schema.arrow import any_match, is_text, matches, sample, thinned
 from fewdim.schema.cell import Kind, kind_of
 from fewdim.schema.columns import Column
 from fewdim.tables.grid import Grid
@@ -20,6 +20,7 @@ from fewdim.tables.options import ReadOptions
 T = TypeVar("T")
 
 _WITNESSES = 40
+_ROWS_SEARCHED_FIRST = 2000
 
 
 class Notation:
@@ -47,7 +48,7 @@ class Notation:
             self._grid.read.get("separator") == ";"
             and column.decimal == "."
             and not (self._options.decimal or self._marks or _marks(texts))
-            and len(matches(texts, numbers.TWO_WAYS)) > 0
+            and any_match(texts, numbers.TWO_WAYS)
         )
 
     def _settle_number(self, column: Column, texts: pa.ChunkedArray) -> Column:
@@ -68,7 +69,7 @@ class Notation:
         if "," not in written:
             return set()
         # Who writes 12,500 for twelve and a half does not write 987 without decimals.
-        if len(matches(texts, r",\d\d0\D*$")) and len(matches(texts, r"^\D*[1-9]\d{0,2}\D*$")):
+        if any_match(texts, r",\d\d0\D*$") and any_match(texts, r"^\D*[1-9]\d{0,2}\D*$"):
             return {"."}
         return {","} if separator == ";" else set()
 
@@ -96,6 +97,8 @@ def _only(found: set[T]) -> T | None:
 
 def _marks(texts: pa.ChunkedArray) -> set[str]:
     """The decimal marks of the cells that only one mark can read."""
+    if len(some := thinned(texts, _ROWS_SEARCHED_FIRST)) < len(texts) and (marks := _marks(some)):
+        return marks
     marked = matches(texts, r"[.,]")
     telling = marked.filter(pc.invert(pc.match_substring_regex(marked, numbers.TWO_WAYS)))
     cells = [(text, measurements.split(text)) for text in sample(telling, _WITNESSES)]

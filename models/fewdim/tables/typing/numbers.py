@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from fewdim.arrays import Floats, Ints
 from fewdim.schema import measurements, numbers, units
 from fewdim.schema.arrow import (
+    any_match,
     distinct,
     is_text,
-    matches,
+    min_max,
     read_array,
     split_plain,
     try_cast,
@@ -52,12 +53,12 @@ def type_numbers(draft: Draft, notation: Notation) -> bool:
     if draft.array.type == pa.int64():
         draft.set(whole=True)
     if not is_text(draft.array):
-        low, high = pc.min_max(draft.array).as_py().values()
-        is_long = draft.column.whole and max(-(low or 0), high or 0) >= _EXACT
+        low, high = min_max(draft.array)
+        is_long = draft.column.whole and max(-low, high) >= _EXACT
         if is_long and not draft.is_declared and _repeats(len(draft.array.unique()), draft.array):
             draft.array = draft.written
             return False
-        if low is not None and 0 <= low < np.inf:
+        if 0 <= low < np.inf:
             draft.set(below_limit=measurements.below(low))
     return True
 
@@ -67,18 +68,19 @@ def _plain_whole_numbers(texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
     if try_cast(without_blanks(texts.slice(0, 20)), pa.int64()) is None:
         return None
     texts = without_blanks(texts)
-    whole = try_cast(texts, pa.int64())
-    return whole if whole is not None and whole.cast(pa.string()).equals(texts) else None
+    if (whole := try_cast(texts, pa.int64())) is None:
+        return None
+    doubtful = texts.filter(pc.less(texts, "1"))
+    return whole if doubtful.cast(pa.int64()).cast(pa.string()).equals(doubtful) else None
 
 
 def _type_texts(draft: Draft, notation: Notation) -> bool:
     cells = draft.filled_texts()
     draft.column = notation.settle(draft.column, cells)
-    is_fractional = (
-        len(matches(cells, rf"\d[eE][+-]?\d|\d[dD][+-]|\^|\d ?%|[{draft.column.decimal}]\d")) > 0
-    )
+    fraction = rf"\d[eE][+-]?\d|\d[dD][+-]|\^|\d ?%|[{draft.column.decimal}]\d"
+    is_fractional = any_match(cells, fraction)
     # A float would lose a leading zero, and the digits past the fifteenth.
-    if not (draft.is_declared or is_fractional) and len(matches(cells, r"^0\d+$|^-?\d{16,}$")):
+    if not (draft.is_declared or is_fractional) and any_match(cells, r"^0\d+$|^-?\d{16,}$"):
         return False
     plain, rest = split_plain(cells, draft.column.decimal)
     others = _OtherCells(rest, draft, is_fractional)
@@ -255,7 +257,7 @@ def _report_as_labels(draft: Draft, others: _OtherCells, count: int) -> None:
 
 def _has_digits_to_lose(ids: pa.ChunkedArray) -> bool:
     """As numbers, the ids 2024.10, 1E1 and +4917 would become other ids."""
-    return len(matches(ids, r"^\+|\d[eE]|[.,]\d+0$")) > 0
+    return any_match(ids, r"^\+|\d[eE]|[.,]\d+0$")
 
 
 def _equal_in_value(cells: pa.ChunkedArray, values: Floats) -> list[str]:

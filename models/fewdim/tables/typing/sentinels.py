@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow.compute as pc
 
 from fewdim.arrays import Flags, Floats
 from fewdim.findings import Finding, finding
-from fewdim.schema.arrow import is_numeric, read_array
+from fewdim.schema.arrow import is_numeric, min_max, read_array
 from fewdim.schema.cell import listed
 from fewdim.tables.guesses import guessed
 from fewdim.tables.typing.draft import Draft
@@ -163,11 +162,11 @@ def _is_explained(rows: Flags, drafts: list[Draft]) -> bool:
 def _suspects(draft: Draft) -> set[float]:
     """Those of a column's two extremes that someone might choose to mean missing."""
     if is_numeric(draft.array) and not draft.column.sentinels:
-        ends = [end for end in pc.min_max(draft.array).as_py().values() if end is not None]
+        ends = min_max(draft.array)
         some = read_array(draft.array[:_ROWS_SAMPLED], draft.column)
     else:
         some = _values(draft)
-        ends = [np.fmin.reduce(some), np.fmax.reduce(some)]
+        ends = np.fmin.reduce(some), np.fmax.reduce(some)
     return {
         end
         for end in map(float, ends)
