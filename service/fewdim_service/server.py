@@ -22,7 +22,7 @@ from uvicorn.supervisors import Multiprocess
 
 from fewdim_service import keys, logs
 from fewdim_service.errors import StartupError
-from fewdim_service.http.connections import ImpatientProtocol
+from fewdim_service.http.connections import Connection
 from fewdim_service.logs import log
 from fewdim_service.processes import die_with
 from fewdim_service.settings import Settings
@@ -105,7 +105,7 @@ def _run_api(settings: Settings, listener: socket.socket) -> None:
         workers=settings.workers,
         interface="asgi3",
         lifespan="on",
-        http=partial(ImpatientProtocol, settings.stall_seconds),  # type: ignore[arg-type]
+        http=partial(Connection, settings.stall_seconds),  # type: ignore[arg-type]
         ws="none",
         log_config=None,
         access_log=False,

@@ -37,7 +37,9 @@ def count_request(method: str, route: str, status: int, seconds: float) -> None:
 
 def count_rows(model: str, rows: int, unusual: int) -> None:
     _rows_of(model).inc(rows)
-    _unusual_of(model).inc(unusual)
+    series = _unusual_of(model)  # It exists from the first row on.
+    if unusual:
+        series.inc(unusual)
 
 
 @dataclass

@@ -1,5 +1,7 @@
+import http.client
 import io
 import json
+import socket
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -169,3 +171,21 @@ def test_many_lags_take_bounded_memory():
     assert peak < 600 * len(predictions) * 8 / 2  # Half of what all the features would take.
     assert predictions[:599] == [None] * 599
     assert predictions[599:-1500] == pytest.approx(predictions[2099:])
+
+
+def test_pipelined_requests_get_whole_replies_in_order(server, size_model):
+    def request(rows, connection):
+        body = json.dumps({"rows": [ROWS[0]] * rows})
+        head = f"Connection: {connection}\r\nX-Request-Id: {rows}\r\nContent-Length: {len(body)}"
+        return f"POST /models/{size_model}/predict HTTP/1.1\r\n{head}\r\n\r\n{body}".encode()
+
+    with socket.create_connection(("127.0.0.1", server.http.base_url.port)) as client:
+        client.sendall(request(1, "keep-alive") + request(300, "keep-alive") + request(2, "close"))
+        with client.makefile("rb") as replies:
+            for rows in (1, 300, 2):
+                assert replies.readline() == b"HTTP/1.1 200 OK\r\n"
+                headers = http.client.parse_headers(replies)
+                assert (headers["x-request-id"], "date" in headers) == (str(rows), True)
+                answer = json.loads(replies.read(int(headers["content-length"])))
+                assert len(answer["predictions"]) == rows
+            assert replies.read() == b""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from typing import Any
 
 from fastapi import Request, Response
@@ -24,13 +25,26 @@ _JSON_OR_LINES_OR_BINARY = re.compile(rb"\A(\xef\xbb\xbf)?\s*[{\[]|[\x00-\x08\n\
 
 
 def media_type(headers: RawHeaders) -> bytes:
-    return headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
+    return _without_parameters(headers.get(b"content-type", b""))
+
+
+@lru_cache(64)
+def _without_parameters(content_type: bytes) -> bytes:
+    return content_type.partition(b";")[0].strip().lower()
 
 
 async def read_body(headers: RawHeaders, receive: Receive, limit: int) -> bytes:
     """The raw body or the multipart file, whole."""
-    if media_type(headers) != _MULTIPART:
-        return b"".join([chunk async for chunk in _chunks(headers, receive, limit)])
+    is_plain = media_type(headers) not in (_MULTIPART, _FORM)
+    if is_plain and 0 < int(headers.get(b"content-length", 0)) <= limit:
+        # The server holds the body to its declared length, so there is nothing left to check.
+        message, parts = await receive(), []
+        while message.get("more_body"):
+            parts.append(message["body"])
+            message = await receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        return b"".join([*parts, message["body"]])
     async with open_body(headers, receive, limit) as (chunks, _):
         return b"".join([chunk async for chunk in chunks])
 

@@ -15,6 +15,7 @@ from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells
 from fewdim.schema.rows import RowReader
 from fewdim.tables.options import Limits, ReadOptions
+from fewdim_service.http.numbers import NumbersDecoder
 from fewdim_service.schemas import of_model
 from fewdim_service.serving.predictions import PredictRequest
 
@@ -64,6 +65,7 @@ _decode: Callable[[bytes], _Document | list[Any]] = json_decoder(
     _Document | list[Any],  # type: ignore[arg-type]
     '{"rows": [{"a": 1, "b": 2}]}, or {"columns": ["a", "b"], "rows": [[1, 2]]}',
 )
+_decode_numbers = NumbersDecoder(_decode, "rows", lambda document: document)
 
 
 @dataclass(slots=True)
@@ -101,17 +103,19 @@ class Body:
             from fewdim_service.http import arrow
 
             return reader.read(arrow.decode(self.content, partial(check_count, self.limits)))
-        document = _decode(self.content)
+        document = (_decode_numbers if reader.reads_only_numbers else _decode)(self.content)
         if isinstance(document, list):
             return read_rows(reader, self.limits, document, None)
         return read_rows(reader, self.limits, document.rows, document.columns)
 
 
 def read_rows(reader: RowReader, limits: Limits, rows: Any, columns: list[str] | None) -> Cells:
-    """Decoded JSON: a list of rows, or an object of columns."""
-    lists = rows.values() if isinstance(rows, dict) else (rows,)
-    for cells in lists:
-        check_count(limits, len(cells) if isinstance(cells, list) else 0)
+    """Decoded JSON: a list or an array of rows, or an object of columns."""
+    if isinstance(rows, dict):
+        for cells in rows.values():
+            check_count(limits, len(cells) if isinstance(cells, list) else 0)
+    else:
+        check_count(limits, len(rows))
     return reader.read(rows, columns)
 
 

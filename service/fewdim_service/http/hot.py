@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fewdim_service.handlers.service import Service
 from fewdim_service.http.protocol import Protocol
-from fewdim_service.http.replies import send_reply
+from fewdim_service.http.replies import WHOLE_REPLIES, send_reply
 from fewdim_service.schemas import Level
 
 _LEVEL: TypeAdapter[float | None] = TypeAdapter(Level)
@@ -31,7 +31,8 @@ class HotRoutes:
                     scope["route"] = route
                     headers = dict(scope["headers"])
                     answered = await answer(self._service, path["ref"], headers, receive, level)
-                    return await send_reply(send, 200, answered)
+                    at_once = WHOLE_REPLIES in scope.get("extensions", ())
+                    return await send_reply(send, 200, answered, at_once=at_once)
         return await self._app(scope, receive, send)
 
 

@@ -20,6 +20,8 @@ _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
 
 
 class Observer:
+    """It sets the scope's `request_id`, and its `status` once the reply has begun."""
+
     def __init__(self, app: ASGIApp, protocols: Sequence[Protocol]) -> None:
         self._app = app
         self._hot_paths = {protocol.hot_route.path for protocol in protocols}
@@ -27,25 +29,25 @@ class Observer:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        start, status = perf_counter(), 499  # By custom, a client that left before the reply.
+        start = perf_counter()
         given = dict(scope["headers"]).get(b"x-request-id")
         id = given if given and _SOUND_ID.fullmatch(given) else b"%016x" % getrandbits(64)
         scope["request_id"] = id.decode()
 
         def send_with_id(message: Message) -> Awaitable[None]:
-            nonlocal status
             if message["type"] == "http.response.start":
-                status = message["status"]
+                scope["status"] = message["status"]
                 message["headers"] = [*message["headers"], (b"x-request-id", id), _NO_SNIFFING]
             return send(message)
 
         try:
             await self._app(scope, receive, send_with_id)
         finally:
-            _record(scope, status, perf_counter() - start, self._hot_paths)
+            _record(scope, perf_counter() - start, self._hot_paths)
 
 
-def _record(scope: Scope, status: int, seconds: float, hot_paths: set[str]) -> None:
+def _record(scope: Scope, seconds: float, hot_paths: set[str]) -> None:
+    status = scope.get("status", 499)  # By custom, a client that left before the reply.
     # Labels come from a closed set, or a scanner could make series without end.
     method = scope["method"] if scope["method"] in _METHODS else "OTHER"
     route = getattr(scope.get("route"), "path", "other")

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -10,7 +10,7 @@ import msgspec
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fewdim.errors import FitError, InputError, LimitError
 from fewdim_service import errors
@@ -59,19 +59,12 @@ class Problems:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        has_begun = False
-
-        def send_noting(message: Message) -> Awaitable[None]:
-            nonlocal has_begun
-            has_begun = True
-            return send(message)
-
         try:
-            await self._app(scope, receive, send_noting)
+            await self._app(scope, receive, send)
         except ClientDisconnect:
             pass
         except (Exception, asyncio.CancelledError) as error:
-            if has_begun:  # All that is left is to break the connection.
+            if "status" in scope:  # The reply has begun, so only the connection can be broken.
                 raise
             await send_reply(send, *self._reply_to(scope, error))
 

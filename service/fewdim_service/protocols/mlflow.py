@@ -20,6 +20,7 @@ from fewdim_service.handlers.service import Service
 from fewdim_service.http import codecs
 from fewdim_service.http.bodies import RawHeaders, media_type
 from fewdim_service.http.compression import read_inflated
+from fewdim_service.http.numbers import NumbersDecoder
 from fewdim_service.http.openapi import failures, json_body
 from fewdim_service.http.protocol import Protocol, respond
 from fewdim_service.http.replies import Reply
@@ -73,6 +74,7 @@ class _Request(msgspec.Struct):
 
 
 _decode = codecs.json_decoder(_Request, '{"dataframe_records": [{"a": 1, "b": 2}]}')
+_decode_numbers = NumbersDecoder(_decode, "data", lambda request: request.dataframe_split)
 
 
 @router.post(
@@ -111,7 +113,7 @@ async def answer(
 
 def _score(body: codecs.Body, level: float | None, model: Predictor, ref: str) -> PredictRequest:
     if body.format == "json":
-        request = _decode(body.content)
+        request = (_decode_numbers if model.reader.reads_only_numbers else _decode)(body.content)
         params = request.params or _Params()
         cells = codecs.read_rows(model.reader, body.limits, *_rows_of(request, model.reader))
     else:

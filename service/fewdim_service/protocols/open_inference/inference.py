@@ -12,6 +12,7 @@ from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells
 from fewdim.tables.options import Limits
 from fewdim_service.http import codecs
+from fewdim_service.http.numbers import NumbersDecoder
 from fewdim_service.protocols.open_inference import tensors
 from fewdim_service.protocols.open_inference.replies import (
     InferenceReply,
@@ -49,6 +50,13 @@ _decode = codecs.json_decoder(
 )
 
 
+def _first_if_floats(request: _Request) -> tensors.Input | None:
+    return next((each for each in request.inputs[:1] if each.datatype.startswith("FP")), None)
+
+
+_decode_numbers = NumbersDecoder(_decode, "data", _first_if_floats)
+
+
 def describe_inputs(model: Predictor) -> list[TensorMetadata]:
     plain = {"number": "FP64", "datetime": "BYTES"}
     return [
@@ -78,7 +86,7 @@ def output_types(model: Predictor) -> dict[str, tuple[str, int]]:
 def infer(
     content: bytes, json_size: int, limits: Limits, level: float | None, model: Predictor, ref: str
 ) -> PredictRequest:
-    request = _decode(content[:json_size])
+    request = _decode_numbers(content[:json_size])
     parameters = request.parameters or _Parameters()
     cells = _read(request.inputs, BytesIO(content[json_size:]), parameters, limits, model)
     encode = partial(_encode, request, cells, model, ref)

@@ -81,7 +81,7 @@ def _from_json(tensor: Input) -> NDArray[Any]:
     if tensor.datatype.startswith("FP"):
         # On a bad cell the row reader goes on to name its row and column.
         with suppress(ValueError, TypeError, OverflowError):
-            return np.array(tensor.data, np.float64)
+            return np.asarray(tensor.data, np.float64)
     return np.array(tensor.data, object)
 
 
