@@ -54,6 +54,7 @@ class Command:
 
     def start(self):
         environment = {k: v for k, v in os.environ.items() if not k.startswith(("FEWDIM_", "AWS_"))}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # It would make every start far slower.
         environment |= NO_CLOUD | self.environment
         environment |= {f"FEWDIM_{name.upper()}": str(v) for name, v in self.settings.items()}
         self._log = self.data_dir.with_name(f"{self.data_dir.name}-{time.time_ns()}.log")
