@@ -143,12 +143,6 @@ def test_the_units_of_columns_and_target_do_not_matter(network):
     assert scaled == pytest.approx(plain, abs=0.02)
 
 
-def test_thousands_of_categories_give_a_bounded_row():
-    rng = np.random.default_rng(0)
-    frame = sensors(9000).assign(line=[f"k{k}" for k in rng.integers(0, 2000, 9000)])
-    assert len(fit(frame).model.encoder.features) == 6 + 50
-
-
 def test_with_no_target_it_separates_sources_and_names_the_matrices():
     rng = np.random.default_rng(0)
     sources = np.column_stack([rng.laplace(size=3000), rng.uniform(size=3000)])
@@ -182,21 +176,3 @@ def test_labels_come_back_as_they_were_given(labels):
     assert {(label, type(label)) for label in answer["predictions"]} == {
         (label, type(label)) for label in labels
     }
-
-
-@pytest.mark.parametrize(
-    ("name", "cells", "kept"),
-    [
-        ("area", np.sort(np.random.default_rng(0).choice(np.arange(500, 4000), 120, False)), True),
-        ("price_index", np.random.default_rng(0).integers(1000, 5000, 120), True),
-        ("age", np.random.default_rng(0).integers(20, 80, 120), True),
-        ("switch", np.arange(120) % 2, True),
-        ("heat", 20 + 2.5 * np.arange(120), True),
-        ("number", [*range(60), None, *range(61, 120)], False),
-        ("number", [*range(60), *range(59, 119)], False),
-        ("number", np.repeat(range(60), 2), False),
-        ("number", np.random.default_rng(0).permutation(170)[:120], False),
-    ],
-)
-def test_row_numbers_are_told_from_measurements(name, cells, kept):
-    assert (name in inputs(fit(sensors(120).assign(**{name: cells})))) == kept

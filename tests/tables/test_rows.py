@@ -151,7 +151,8 @@ def test_a_file_says_its_own_notation_and_the_model_decides_only_if_it_does_not(
 
 
 def test_every_attribute_of_a_column_survives_json():
-    changed = Column(**{field.name: (field.name, 0.0) for field in fields(Column)})
+    stored = [field.name for field in fields(Column) if field.name != "hashed"]
+    changed = Column(**{name: (name, 0.0) for name in stored})
     for column in [*MIXED, changed, Column("x", "number", below_limit=0.0, day_first=False)]:
         assert Column.from_plain(json.loads(json.dumps(column.to_plain()))) == column
 

@@ -11,8 +11,10 @@ from fewdim.runtime.imputer import Imputer
 from fewdim.runtime.operations import in_blocks
 from fewdim.schema.columns import Column
 
-# Only the commonest categories get a column, so that thousands of them cost no more than this.
-MAX_CATEGORIES = 50
+# So many of a column's commonest categories each get a one-hot column. Others get one if they have
+# a few rows, as long as the table has room. The rest are pooled: none of the columns is hot.
+COMMONEST_CATEGORIES, FEWEST_ROWS = 50, 3
+MAX_ONE_HOT_COLUMNS, MAX_ONE_HOT_CELLS = 2000, 50_000_000
 
 
 @dataclass(eq=False)
@@ -33,17 +35,9 @@ class Encoder:
         ordered = np.sort(features[:: len(features) // 20_000 + 1, numbers], axis=0)
         known = len(ordered) - np.isnan(ordered).sum(axis=0)
         medians = np.nan_to_num(ordered[known // 2, np.arange(len(numbers))])
-        coded: list[int] = []
-        codes: list[int] = []
-        for feature in np.flatnonzero(is_coded).tolist():
-            cells = features[:, feature]
-            counts = np.bincount(cells[cells >= 0].astype(np.intp), minlength=1)
-            commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_CATEGORIES])
-            seen = commonest[counts[commonest] > 0].tolist() or [0]
-            coded += [feature] * len(seen)
-            codes += seen
+        coded, codes = _learned_categories(features, np.flatnonzero(is_coded))
         flagged = np.flatnonzero(missing >= max(5, 0.01 * len(features)))
-        return cls(numbers, medians, np.array(coded, np.intp), np.array(codes, np.float64), flagged)
+        return cls(numbers, medians, coded, codes, flagged)
 
     @cached_property
     def features(self) -> Ints:
@@ -76,3 +70,19 @@ class Encoder:
             *(f"{names[feature]}={columns[feature].categories[code]}" for feature, code in hot),
             *(f"{names[feature]} is missing" for feature in self.flagged.tolist()),
         ]
+
+
+def _learned_categories(features: Floats, coded: Ints) -> tuple[Ints, Floats]:
+    """The feature and the code of each one-hot column."""
+    learned, waiting = [], []
+    for feature in coded.tolist():
+        cells = features[:, feature]
+        counts = np.bincount(cells[cells >= 0].astype(np.intp), minlength=1)
+        seen = np.argsort(-counts, kind="stable")[: max(1, np.count_nonzero(counts))].tolist()
+        learned += [(feature, code) for code in seen[:COMMONEST_CATEGORIES]]
+        rest = seen[COMMONEST_CATEGORIES:]
+        waiting += [(-counts[code], feature, code) for code in rest if counts[code] >= FEWEST_ROWS]
+    room = min(MAX_ONE_HOT_COLUMNS, MAX_ONE_HOT_CELLS // len(features)) - len(learned)
+    learned += [(feature, code) for _, feature, code in sorted(waiting)[: max(0, room)]]
+    sources, codes = np.array(sorted(learned), np.intp).reshape(-1, 2).T
+    return sources.copy(), codes.astype(np.float64)

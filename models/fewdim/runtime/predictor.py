@@ -19,7 +19,7 @@ from fewdim.runtime.explanations import explain
 from fewdim.runtime.model import Model
 from fewdim.runtime.model_file import read_model, write_model
 from fewdim.schema.columns import Cells, Label, RowWarning, row_warning
-from fewdim.schema.rows import RowReader
+from fewdim.schema.rows import MAX_WARNINGS, RowReader
 
 MAX_EXPLAINED_ROWS = 100
 # Rows go through the model in blocks of about this many features, which bounds its memory.
@@ -77,7 +77,7 @@ class Predictor:
     ) -> Explanation:
         """Each column's part in each answer. `of` is a class, or one of several targets."""
         cells = self.reader.read(rows, columns)
-        return explain(self.model, cells.values, of, self._cell_warnings(cells))
+        return explain(self.model, cells.values, of, self.warnings(cells))
 
     def check(
         self,
@@ -117,7 +117,7 @@ class Predictor:
         for place, cells in enumerate(singles):
             row = slice(place, place + 1)
             by_row = {name: values[row] for name, values in whole.by_row.items()}
-            answers.append(answer := Answer(whole.task, by_row, whole.order, list(cells.warnings)))
+            answers.append(answer := Answer(whole.task, by_row, whole.order, self.warnings(cells)))
             if by_row["unusual"][0]:
                 answer.warnings += self._explain(encoded[row], first := np.zeros(1, int))
                 answer.warnings += self._floored(answer, first, 0)
@@ -167,7 +167,7 @@ class Predictor:
         answer, *others = blocks
         if others or self.history:
             answer = answer.followed_by(others, min(self.history, len(cells.values)))
-        answer.warnings = self._cell_warnings(cells)
+        answer.warnings = self.warnings(cells)
         return answer
 
     def _predict(self, features: Floats, encoded: Floats, level: float | None) -> Answer:
@@ -191,14 +191,16 @@ class Predictor:
         by_row = {"predictions": outputs, "intervals": intervals, "unusual": unusual}
         return Answer("regression", by_row, order)
 
-    def _cell_warnings(self, cells: Cells) -> list[RowWarning]:
+    def warnings(self, cells: Cells) -> list[RowWarning]:
+        """On those cells that enter some answer."""
+        warnings = cells.warnings + self.pooled_warnings(cells)
         if not self.history:
-            return list(cells.warnings)
+            return warnings
         rows, places = len(cells.values), {c.name: place for place, c in enumerate(self.inputs)}
         uses = self.model.lag_features.uses
         warnings = [
             warning
-            for warning in cells.warnings
+            for warning in warnings
             if warning["column"] not in places
             or uses(warning["row"], places[warning["column"]], rows)
         ]
@@ -209,6 +211,27 @@ class Predictor:
             ]
             warnings.append(row_warning("short_history", rows - 1, deepest.name, message))
         return warnings
+
+    def pooled_warnings(self, cells: Cells) -> list[RowWarning]:
+        message = "This category was too rare in training to be learned on its own."
+        warnings = []
+        for place, codes in self._pooled.items():
+            name, rows = self.inputs[place].name, np.isin(cells.values[:, place], codes)
+            warned = np.flatnonzero(rows)[:MAX_WARNINGS].tolist()
+            warnings += [row_warning("pooled_category", row, name, message) for row in warned]
+        return warnings
+
+    @cached_property
+    def _pooled(self) -> dict[int, Ints]:
+        """By an input's place, the codes of its categories that have no one-hot column."""
+        encoder = self.model.encoder
+        sources = self.model.lag_features.sources[encoder.coded]
+        pooled = {
+            place: np.setdiff1d(np.arange(len(column.categories)), encoder.codes[sources == place])
+            for place, column in enumerate(self.inputs)
+            if column.coded
+        }
+        return {place: codes for place, codes in pooled.items() if len(codes)}
 
     def _floored(self, answer: Answer, unusual: Ints, first_row: int) -> list[RowWarning]:
         """For a usual row, an amount of 0 is an answer. For an unusual one it may be a failure."""

@@ -12,7 +12,8 @@ from fewdim.schema.cell import listed, normalise_label
 _ROUND_NUMBER = re.compile(r"^(\d+)\.0+$")
 _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|idx|rowid|uid|serial)$|^id[\W_]|^unnamed|^(index|row)$"
-    r"|^(sample|specimen|lot|batch|record|row|case|order)[\W_]*(no|nr|number|#)?\.?$)|[a-z](Id|ID)$"
+    r"|^(sample|specimen|batch|record)$|^(sample|specimen|lot|batch|record|row|case|order|run)?"
+    r"[\W_]*(no|nr|(?<=.)number|#)\.?$)|[a-z](Id|ID)$"
 )
 
 

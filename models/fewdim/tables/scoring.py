@@ -74,7 +74,8 @@ def score_file(
             table = after_kept(batch.kept, answers) if keep else answers
 
             room = _SHOWN_WARNINGS - len(warnings)
-            warnings.extend(w | {"row": w["row"] + start} for w in cells.warnings[:room])
+            found = cells.warnings + predictor.pooled_warnings(cells)
+            warnings.extend(w | {"row": w["row"] + start} for w in found[:room])
             summary["rows"] += len(table)
             summary["columns"] = table.column_names
             if predictor.targets:

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fewdim.arrays import Flags, Floats
+from fewdim.arrays import LARGEST, Flags, Floats
 from fewdim.findings import Finding, finding
 from fewdim.schema.arrow import is_numeric, min_max, read_array
 from fewdim.schema.cell import listed
@@ -127,6 +127,8 @@ def _is_sentinel(value: float, apart: list[_Extreme], columns: int) -> bool:
     """`columns` have `value` as an extreme. In most of them it may be an ordinary value."""
     recurring = [extreme for extreme in apart if extreme.count > 1]
     furthest = max((e.distance for e in recurring if not e.has_settings), default=0)
+    if abs(value) >= LARGEST and any(extreme.distance > LARGEST**0.5 for extreme in apart):
+        return True  # An instrument's code for an overflow.
     if value > 0:
         return (value >= 999 and furthest > _VERY_FAR) or len(recurring) >= max(2, columns / 2)
     if (_is_customary(value) and value <= -999) or (_looks_like_marker(value) and furthest > _FAR):

@@ -1,5 +1,7 @@
 """Reads a request's columns out of a table."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from fewdim.arrays import Flags, Floats, Ints
@@ -12,7 +14,7 @@ from fewdim.tables.table import Table
 from fewdim.training.problem.columns import find, listed, match
 from fewdim.training.problem.inputs import lag_features_of, usable_inputs
 from fewdim.training.problem.problem import Problem
-from fewdim.training.problem.targets import find_classes, row_weights
+from fewdim.training.problem.targets import find_classes, labels_as_written, row_weights
 from fewdim.training.problem.times import read_dates, time_of_lags
 
 MIN_ROWS = 8
@@ -22,13 +24,14 @@ MAX_CELLS = 250_000_000
 def build_problem(table: Table, spec: TableSpec) -> Problem:
     findings: list[Finding] = []
     targets = _targets(table, spec)
-    inputs, values = usable_inputs(table, spec, findings)
+    y = table.cells(targets).values if targets else np.empty((len(table), 0))
+    inputs, values = usable_inputs(table, spec, y, findings)
     lags = lag_features_of(spec, inputs, table.columns)
     if len(table) * len(lags.lags) > MAX_CELLS:
         raise LimitError(f"A fit takes at most {MAX_CELLS:,} cells. Use fewer features or lags.")
 
     rows, features = np.arange(lags.history, len(table)), lags(values)
-    y = table.cells(targets).values[rows] if targets else np.empty((len(rows), 0))
+    y = y[rows]
     if targets and not (labelled := _labelled(targets, rows, y, findings)).all():
         rows, y, features = rows[labelled], y[labelled], features[labelled]
     if (count := np.min(np.isfinite(y).sum(axis=0), initial=len(rows))) < MIN_ROWS:
@@ -38,6 +41,7 @@ def build_problem(table: Table, spec: TableSpec) -> Problem:
 
     classes = find_classes(spec, targets, y, findings) if targets else None
     if classes:
+        classes.labels = labels_as_written(table, targets[0], classes)
         y = (y == classes.cells).astype(float)
     time = None
     if lags.history:
@@ -45,11 +49,41 @@ def build_problem(table: Table, spec: TableSpec) -> Problem:
         dates = read_dates(table, [column for column in table.columns if column not in ignored])
         time = time_of_lags(dates, findings)
     features, weights = np.ascontiguousarray(features), row_weights(spec, classes, y)
-    problem = Problem(inputs, targets, lags, rows, features, y, weights, classes, time, findings)
-    width = len(Encoder.fit(features, problem.columns).features)
-    if len(rows) * max(width, y.shape[1]) > MAX_CELLS:
+    columns = [inputs[source] for source in lags.sources.tolist()]
+    encoder = Encoder.fit(features, columns)
+    if len(rows) * max(len(encoder.features), y.shape[1]) > MAX_CELLS:
         raise LimitError(f"One-hot encoded, the table has over {MAX_CELLS:,} cells. Use fewer.")
-    return problem
+    findings += _pooled_categories(encoder, columns, features, rows)
+    findings[:0] = _upload_findings(table, [*inputs, *targets], findings)
+    return Problem(inputs, targets, lags, rows, features, y, weights, classes, time, findings)
+
+
+def _upload_findings(table: Table, used: list[Column], own: list[Finding]) -> Iterator[Finding]:
+    """Those on the whole table, on a column that the fit uses, or on one that it lost as text."""
+    names = {column.name for column in used}
+    names.update(*(each["columns"] for each in own if each["code"] == "text_left_out"))
+    for each in table.findings:
+        columns = [name for name in each["columns"] if name in names]
+        if columns or not each["columns"]:
+            yield each | {"message": f"At upload: {each['message']}", "columns": columns}
+
+
+def _pooled_categories(
+    encoder: Encoder, columns: list[Column], features: Floats, rows: Ints
+) -> Iterable[Finding]:
+    found = {}
+    for feature in np.unique(encoder.coded).tolist():
+        column, cells = columns[feature], features[:, feature]
+        is_pooled = (cells >= 0) & ~np.isin(cells, encoder.codes[encoder.coded == feature])
+        if labels := [str(column.categories[int(code)]) for code in np.unique(cells[is_pooled])]:
+            message = (
+                f"In {column.name!r}, {len(labels):,} of the rarest categories are not learned one "
+                f"by one and share an answer: {listed(labels)}. Their rows get a warning."
+            )
+            found[column.name] = finding(
+                "categories_pooled", message, rows=rows[is_pooled], columns=[column.name]
+            )
+    return found.values()
 
 
 def _targets(table: Table, spec: TableSpec) -> list[Column]:

@@ -4,17 +4,20 @@ from collections import defaultdict
 
 import numpy as np
 
-from fewdim.arrays import Floats
+from fewdim.arrays import LARGEST, Floats
 from fewdim.errors import InputError
 from fewdim.findings import Finding, finding, messages
 from fewdim.runtime.lags import LagFeatures
 from fewdim.schema.columns import Column
 from fewdim.spec import TableSpec
 from fewdim.tables.table import Table
-from fewdim.training.problem.columns import find, is_identifier, listed, match
+from fewdim.training.problem.columns import find, listed, match
+from fewdim.training.problem.identifiers import is_followed_by_target, looks_like_counter
 
 # A constant column still says something if it is missing this often.
 TELLING_GAPS = 5
+# So many rows show whether the target follows a column.
+SAMPLE_ROWS = 2000
 # The message of each finding, by its code.
 LEFT_OUT = {
     "text_left_out": "Left out as free text or identifiers: {}.",
@@ -27,9 +30,9 @@ LEFT_OUT = {
 
 
 def usable_inputs(
-    table: Table, spec: TableSpec, findings: list[Finding]
+    table: Table, spec: TableSpec, y: Floats, findings: list[Finding]
 ) -> tuple[list[Column], Floats]:
-    """The input columns, and their cells."""
+    """The input columns, and their cells. `y` holds the cells of the targets."""
     # A column named in full is wanted, whatever it looks like; a pattern is only a net.
     named = {*(spec.features or ()), *spec.lags}
     left_out: dict[str, list[str]] = defaultdict(list)
@@ -42,17 +45,28 @@ def usable_inputs(
         else:
             candidates.append(column)
     values = table.cells(candidates).values if candidates else np.empty((len(table), 0))
-    with np.errstate(all="ignore"):
-        varies = np.fmin.reduce(values, initial=np.inf) < np.fmax.reduce(values, initial=-np.inf)
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    varies = low < high
     gaps = np.isnan(values).sum(axis=0)
     varies |= (gaps >= TELLING_GAPS) & (gaps < len(table))
+    counters = [
+        place
+        for place, column in enumerate(candidates)
+        if varies[place] and len(candidates) > 1 and column.name not in named
+        if looks_like_counter(column, values[:, place])
+    ]
+    followed = _followed(candidates, values, counters, y, findings)
     kept = []
     for place, column in enumerate(candidates):
-        trusted = column.name in named or len(candidates) == 1
         if not varies[place]:
             left_out["constant_left_out"].append(column.name)
-        elif not trusted and is_identifier(column, values[:, place]):
+        elif place in counters and place not in followed:
             left_out["identifier_left_out"].append(column.name)
+        elif max(-low[place], high[place]) > LARGEST:
+            raise InputError(
+                f"{column.name!r} has values beyond {LARGEST:g}, which a fit cannot take. Rescale "
+                "it, or if they mean missing, name them in the upload's option `missing`."
+            )
         else:
             kept.append(place)
     for code, names in left_out.items():
@@ -61,6 +75,28 @@ def usable_inputs(
         raise InputError(" ".join(["No column is left to learn from.", *messages(findings)]))
     whole = len(kept) == len(candidates)
     return [candidates[place] for place in kept], values if whole else values[:, kept]
+
+
+def _followed(
+    columns: list[Column], values: Floats, counters: list[int], y: Floats, findings: list[Finding]
+) -> list[int]:
+    """Those of the columns at `counters` that are inputs all the same."""
+    if not counters:
+        return []
+    others = np.delete(np.arange(len(columns)), counters)
+    rows = slice(None, None, len(values) // SAMPLE_ROWS + 1)
+    followed = [
+        place
+        for place in counters
+        if is_followed_by_target(columns[place], values[rows, place], values[rows, others], y[rows])
+    ]
+    if names := [columns[place].name for place in followed]:
+        message = (
+            f"Kept as inputs, since the target follows them, though they count up like row "
+            f"numbers: {listed(names)}. If one is no measurement, put it under `ignore`."
+        )
+        findings.append(finding("counter_kept", message, columns=names))
+    return followed
 
 
 def _wanted(table: Table, spec: TableSpec, named: set[str]) -> list[Column]:

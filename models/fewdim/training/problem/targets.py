@@ -1,16 +1,25 @@
 """What is to be predicted: classes or numbers."""
 
+import re
+
 import numpy as np
+import pyarrow as pa
 
 from fewdim.arrays import LARGEST, Floats, Ints
 from fewdim.errors import InputError
 from fewdim.findings import Finding, finding
 from fewdim.runtime.classes import Classes
+from fewdim.schema.arrow import is_text, read_array
+from fewdim.schema.cell import to_text, trim_label
 from fewdim.schema.columns import Column, Label
 from fewdim.spec import FitSpec, TableSpec
+from fewdim.tables.table import Table
 from fewdim.training.problem.columns import listed
 
 MAX_CLASSES = 500
+# Whole numbers with no more values than this may be classes, so a finding names the task.
+MAX_CODES = 50
+_CODE_NAME = re.compile(r"(?i)(^|[\W_])(code|class|label|type|category|mode|state|id)$|^fault$")
 
 
 def find_classes(
@@ -25,9 +34,8 @@ def find_classes(
         classify = False
     else:
         classify = target.coded or spec.task == "classification"
-        if not classify and _look_like_codes(target, counts):
-            # Class numbers run on with few gaps, unlike standards of 0, 5, 10, 20 and 50.
-            classify = len(values) < 5 or bool(np.median(np.diff(values)) <= 1)
+        if not classify and _may_be_codes(target, counts):
+            classify = _are_codes(target, values, counts)
             taken = "classes. For a quantity, set `task` to regression"
             if not classify:
                 taken = "a quantity. For classes, set `task` to classification"
@@ -54,12 +62,36 @@ def find_classes(
     return Classes(labels, values)
 
 
-def _look_like_codes(target: Column, counts: Ints) -> bool:
+def _may_be_codes(target: Column, counts: Ints) -> bool:
     if len(counts) == 1 or counts.mean() < 3:
         return False
+    return len(counts) == 2 or (target.whole and len(counts) <= MAX_CODES)
+
+
+def _are_codes(target: Column, values: Floats, counts: Ints) -> bool:
+    if len(values) < 5 or _CODE_NAME.search(target.name):
+        return True
     # Beyond ten values, only an even spread tells class numbers from counts.
-    even = len(counts) <= 30 and counts.min() >= max(5, counts.mean() / 2)
-    return len(counts) == 2 or (target.whole and (len(counts) <= 10 or bool(even)))
+    is_even = len(counts) <= 30 and counts.min() >= max(5, counts.mean() / 2)
+    # Class numbers run on with few gaps, unlike standards of 0, 5, 10, 20 and 50.
+    return bool((len(values) <= 10 or is_even) and np.median(np.diff(values)) <= 1)
+
+
+def labels_as_written(table: Table, target: Column, classes: Classes) -> list[Label]:
+    """As text, if some label of a number column is written as no number is: 1.10, +1 or 1E5."""
+    cells = table.data.column(target.name)
+    if target.coded or not is_text(cells):
+        return classes.labels
+    written = pa.chunked_array([cells.unique()])
+    spellings: dict[float, str] = {}
+    for cell, text in zip(read_array(written, target).tolist(), written.to_pylist(), strict=True):
+        spellings.setdefault(cell, trim_label(text))
+    labels = [spellings[cell] for cell in classes.cells.tolist()]
+    are_plain = all(
+        label.replace(",", ".") in (to_text(cell), repr(cell))
+        for label, cell in zip(labels, classes.cells.tolist(), strict=True)
+    )
+    return classes.labels if are_plain else list(labels)
 
 
 def _check_numbers(targets: list[Column], cells: Floats) -> None:
@@ -78,8 +110,10 @@ def _check_numbers(targets: list[Column], cells: Floats) -> None:
 
 def find_label(classes: Classes, label: Label, setting: str) -> int:
     """A class by its label, in any spelling that JSON allows: keys there are always text."""
+    if label in classes.labels:  # Aa and AA may both be classes.
+        return classes.labels.index(label)
     for index, known in enumerate(classes.labels):
-        if label == known or str(label).casefold() in (str(known).casefold(), _whole(known)):
+        if str(label).casefold() in (str(known).casefold(), _whole(known)):
             return index
     known_labels = listed([str(known) for known in classes.labels])
     raise InputError(f"`{setting}` names {label!r}, but the classes are {known_labels}.")
