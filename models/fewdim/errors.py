@@ -3,6 +3,7 @@
 FewdimError
     InputError        a file, row or setting cannot work
         CellError     one cell cannot be read
+        ColumnError   the rows lack a column
         LimitError    it is past a stated limit
     FitError          training ran and gave no usable model
     ModelFileError    the bytes are not a whole fewdim model
@@ -18,6 +19,10 @@ class InputError(FewdimError, ValueError):
 
 
 class CellError(InputError):
+    pass
+
+
+class ColumnError(InputError):
     pass
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from fewdim.errors import InputError
+from fewdim.errors import ColumnError, InputError
 from fewdim.findings import Finding, finding
 from fewdim.schema.cell import listed, normalise_label
 
@@ -67,8 +67,8 @@ def normalise_name(name: str) -> str:
     return _ROUND_NUMBER.sub(r"\1", " ".join(normalise_label(name).split()))
 
 
-def lacking(holder: str, names: Sequence[str]) -> InputError:
-    return InputError(
+def lacking(holder: str, names: Sequence[str]) -> ColumnError:
+    return ColumnError(
         f"{holder} has no column {listed(names, 10)}. Add it, with null where a value is unknown."
     )
 

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewdim.arrays import is_finite_and_bounded
-from fewdim.errors import CellError, InputError
+from fewdim.errors import CellError, ColumnError, InputError
 from fewdim.schema.cell import CellReader, bad_cell, cell_reader, quote
 from fewdim.schema.columns import CLOCK_UNIT, UNSEEN, Cells, Column, RowWarning, row_warning
 from fewdim.schema.dates import SECONDS_A_DAY
 from fewdim.schema.names import flatten, locate
+from fewdim.schema.spectra import plan_resampling
 from fewdim.schema.time_column import TimeColumn
 
 MAX_WARNINGS = 1000
@@ -52,24 +53,37 @@ class RowReader:
 
     def read(self, rows: Any, columns: Sequence[str] | None = None) -> Cells:
         """Read records, lists named by `columns`, an array, a mapping of columns or a frame."""
-        if isinstance(rows, list | tuple):
-            values = self._from_lists(self._select(rows, columns))
-        elif isinstance(rows, Cells):
+        if isinstance(rows, Cells):
             return rows
-        elif isinstance(rows, np.ndarray):
-            values = self._from_array(rows, columns)
-        elif isinstance(rows, Mapping):
-            values = self._from_mapping(rows)
-        else:
-            from fewdim.schema.arrow import read_frame  # only those who hold a frame load Arrow
-
-            values = read_frame(rows, self.columns)
+        resampling = None
+        try:
+            values = self._values(rows, columns)
+        except ColumnError:
+            if (resampling := plan_resampling(self.columns, _names_in(rows, columns))) is None:
+                raise
+            given = RowReader(resampling.sources)
+            values = resampling(given._finish(given._values(rows, columns)).values)
         for place, reader in self._times_of_day:
             _add_time_of_day(values[:, place], reader, rows, columns)
         cells = self._finish(values)
+        if resampling and not resampling.interpolation.is_exact:
+            cells.warnings.insert(
+                0, row_warning("spectrum_interpolated", 0, "", resampling.message)
+            )
         if self.clock:
             self._add_times(cells, self.clock, rows, columns)
         return cells
+
+    def _values(self, rows: Any, columns: Sequence[str] | None) -> NDArray[np.float64]:
+        if isinstance(rows, list | tuple):
+            return self._from_lists(self._select(rows, columns))
+        if isinstance(rows, np.ndarray):
+            return self._from_array(rows, columns)
+        if isinstance(rows, Mapping):
+            return self._from_mapping(rows)
+        from fewdim.schema.arrow import read_frame  # only those who hold a frame load Arrow
+
+        return read_frame(rows, self.columns)
 
     @cached_property
     def _time_reader(self) -> "RowReader":
@@ -183,6 +197,15 @@ class RowReader:
                 "unseen_category", row, name, "This category was not seen in training."
             )
         return row_warning("missing_value", row, name, "The value is missing.")
+
+
+def _names_in(rows: Any, columns: Sequence[str] | None) -> list[str]:
+    """The names that came with the rows."""
+    if isinstance(rows, list | tuple) and rows and isinstance(rows[0], dict):
+        return list(map(str, rows[0]))
+    if isinstance(rows, list | tuple | np.ndarray):
+        return list(columns or ())
+    return list(map(str, getattr(rows, "column_names", rows)))
 
 
 def _add_time_of_day(

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fewdim.arrays import Flags, Floats, Ints
-from fewdim.errors import InputError
+from fewdim.errors import ColumnError, InputError
 from fewdim.schema.columns import Column
-from fewdim.schema.names import normalise_name
+from fewdim.schema.names import locate, normalise_name
 
 _NUMBER = r"-?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?"
-_POSITION = re.compile(rf"({_NUMBER}) ?(?:nm|[uµμ]m|cm-1|1/cm|ppm)?", re.ASCII)
+_PREFIX = r"(?i:nm|wl|wn|wavelength|wavenumber)[ _]?|X(?=\d\d\d)"
+_POSITION = re.compile(rf"(?:{_PREFIX})?({_NUMBER}) ?(?:nm|[uµμ]m|cm-1|1/cm|ppm)?", re.ASCII)
 _RANGE = re.compile(rf"({_NUMBER})? *\.\. *({_NUMBER})?", re.ASCII)
 FEWEST_POINTS = 8
 # In steps of the grid: positions this close are one, written with other digits.
@@ -24,7 +25,7 @@ _TOO_COARSE = 2.5
 
 
 def position_of(name: str) -> float | None:
-    """The number that names a column, as in 1100, 1100,5 and 1100 nm."""
+    """The number that names a column, as in 1100, 1100,5, 1100 nm, wl_1100 and R's X1100."""
     found = _POSITION.fullmatch(name.strip())
     return _number(found[1]) if found else None
 
@@ -54,6 +55,10 @@ def is_axis(positions: Floats) -> bool:
 
 def describe_axis(positions: Floats) -> str:
     return f"{len(positions):,} points from {positions.min():g} to {positions.max():g}"
+
+
+def describe_grids(given: Floats, wanted: Floats) -> str:
+    return f"The spectrum has {describe_axis(given)}, where {describe_axis(wanted)} are needed."
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,21 @@ class Interpolation:
         return np.where(self.covered, first + self.weights * (second - first), np.nan)
 
 
+def interpolation_onto(wanted: Floats, given: Floats) -> Interpolation:
+    """Refuses a spectrum that does not cover the positions wanted, or has lost their detail."""
+    interpolation = Interpolation.between(given, wanted)
+    both = describe_grids(given, wanted)
+    if not interpolation.covered.all():
+        lacking = wanted[~interpolation.covered]
+        raise InputError(
+            f"{both} It does not cover {len(lacking):,} of them, the first at {lacking[0]:g}. "
+            "Measure the whole range, in the same unit."
+        )
+    if len(wanted) > 1 and _usual_step(given) > _TOO_COARSE * _usual_step(wanted):
+        raise InputError(f"{both} It is too coarse to interpolate. Measure it in finer steps.")
+    return interpolation
+
+
 @dataclass(frozen=True)
 class Resampling:
     """How to get the columns wanted from a table that has the spectrum on another grid."""
@@ -124,21 +144,28 @@ def plan_resampling(wanted: Sequence[Column], names: Sequence[str]) -> Resamplin
     points = np.array([axis[column.name] for column in wanted if column.name in axis])
     if not is_axis(grid):
         return None
-    interpolation = Interpolation.between(grid, points)
-    both = f"The spectrum has {describe_axis(grid)}, where {describe_axis(points)} are needed."
-    if not interpolation.covered.all():
-        lacking = points[~interpolation.covered]
-        raise InputError(
-            f"{both} It does not cover {len(lacking):,} of them, the first at {lacking[0]:g}. "
-            "Measure the whole range, in the same unit."
-        )
-    if len(axis) > 1 and _usual_step(grid) > _TOO_COARSE * _usual_step(points):
-        raise InputError(f"{both} It is too coarse to interpolate. Measure it in finer steps.")
+    interpolation = interpolation_onto(points, grid)
     rule = next(column for column in wanted if column.name in axis)
     sources = [column for column in wanted if column.name not in axis]
     sources += [replace(rule, name=name) for name in given]
     in_spectrum = np.array([column.name in axis for column in wanted])
-    return Resampling(sources, in_spectrum, interpolation, f"{both} Its values are interpolated.")
+    message = f"{describe_grids(grid, points)} Its values are interpolated."
+    return Resampling(sources, in_spectrum, interpolation, message)
+
+
+def locate_nearest(wanted: Sequence[Column], names: Sequence[str]) -> list[int]:
+    """Like `locate`, but a point that is to be interpolated has the place of its neighbour."""
+    try:
+        return locate([column.name for column in wanted], names)
+    except ColumnError:
+        if (resampling := plan_resampling(wanted, names)) is None:
+            raise
+    sources = np.array(locate([column.name for column in resampling.sources], names))
+    others = np.count_nonzero(~resampling.in_spectrum)
+    places = np.empty(len(wanted), int)
+    places[~resampling.in_spectrum] = sources[:others]
+    places[resampling.in_spectrum] = sources[others + resampling.interpolation.before]
+    return list(places.tolist())
 
 
 def _usual_step(positions: Floats) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from fewdim.findings import Finding
-from fewdim.schema.columns import Column, ColumnType
+from fewdim.schema.columns import Column, ColumnType, RowWarning
 from fewdim.tables.options import Guess, Limits, ReadOptions
 
 
@@ -46,6 +46,8 @@ class Grid:
     native: list[pa.ChunkedArray] | None = None
     # Whether the file writes NA for a missing number, as R does.
     writes_na: bool = False
+    # What else the reply to a prediction must say.
+    warnings: list[RowWarning] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.arrays[0]) if self.arrays else 0

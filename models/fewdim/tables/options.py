@@ -11,7 +11,9 @@ from fewdim.errors import LimitError
 from fewdim.schema.columns import ColumnType
 from fewdim.schema.names import normalise_name
 
-Format = Literal["csv", "excel", "parquet", "arrow", "json", "arff"]
+Format = Literal[
+    "csv", "excel", "parquet", "arrow", "json", "arff", "jcamp", "spc", "opus", "matlab", "numpy"
+]
 # The guesses that the option `undo` turns off, by the codes of their findings.
 Guess = Literal[
     # of rows
@@ -49,7 +51,10 @@ class ReadOptions(BaseModel):
         None, ge=0, description="The row that holds the names, counted from 1; 0 if none does."
     )
     encoding: str | None = Field(None, description="Such as `utf-8` or `cp1250`.")
-    sheet: str | None = Field(None, description="A workbook's sheet, by name or number from 1.")
+    sheet: str | None = Field(
+        None,
+        description="A workbook's sheet, by name or number from 1; an array; an OPUS block.",
+    )
     transpose: bool = Field(False, description="Each column of the file is a sample.")
     missing: list[str] = Field(
         [], description="Cells that mean missing: `-999`, or for one column `glucose:0`."

@@ -12,6 +12,7 @@ from fewdim.schema.cell import with_markers
 from fewdim.schema.columns import Cells, Column, RowWarning, row_warning
 from fewdim.schema.names import lacking, locate, normalise_name, unique_names
 from fewdim.schema.rows import RowReader
+from fewdim.schema.spectra import locate_nearest
 from fewdim.schema.time_column import TimeColumn
 from fewdim.tables import formats
 from fewdim.tables.formats.columnar import from_frame
@@ -28,13 +29,17 @@ _NO_OPTIONS = ReadOptions()
 
 
 def read_table(
-    source: Path | bytes, options: ReadOptions = _NO_OPTIONS, limits: Limits = DEFAULT_LIMITS
+    source: Path | bytes,
+    options: ReadOptions = _NO_OPTIONS,
+    limits: Limits = DEFAULT_LIMITS,
+    name: str | None = None,
 ) -> Table:
-    """Read a file of any format and type its columns."""
-    content = _content(source, limits)
-    table = type_grid(_with_rows(formats.parse(content, ReadRequest(options, limits))), options)
+    """Read a file of any format and type its columns. `name` is the file's, if not the path's."""
+    content, name = _content(source, limits), _name(source, name)
+    grid = formats.parse(content, ReadRequest(options, limits), name)
+    table = type_grid(_with_rows(grid), options)
     table.findings += shape_findings(table)
-    table.original = Original(content, options)
+    table.original = Original(content, options, name)
     return table
 
 
@@ -52,7 +57,7 @@ class NewRows:
     data: pa.Table
     # The columns that go beside the answers, as they were sent.
     kept: pa.Table
-    # On the rows that were left out.
+    # On the rows that were left out or interpolated.
     warnings: list[RowWarning] = field(default_factory=list)
 
     def cells(self) -> Cells:
@@ -70,6 +75,7 @@ def read_new_rows(
     *,
     keep: Sequence[str] = (),
     can_warn: bool = True,
+    name: str | None = None,
 ) -> NewRows:
     """Parse a file for a model's columns. Only its layout and notation are taken from the file.
 
@@ -79,15 +85,15 @@ def read_new_rows(
     expected = list({column.name: column for column in columns}.values())
     as_written = bool(keep) or any(column.coded for column in expected)
     request = ReadRequest(options, limits, expected, can_warn, as_written)
-    grid = _with_rows(formats.parse(_content(source, limits), request))
+    grid = _with_rows(formats.parse(_content(source, limits), request, _name(source, name)))
     wanted = [column.name for column in expected]
     by_position = not any(grid.names) and len(grid.names) == len(wanted)
     own_names = unique_names(grid.names)[0]
     names = wanted if by_position else own_names
-    places = dict(zip(wanted, locate(wanted, names), strict=True))
-    for name, place in places.items():
+    places = dict(zip(wanted, locate_nearest(expected, names), strict=True))
+    for column, place in places.items():
         if place in grid.absent:
-            raise lacking(f"Row {grid.absent[place]}", [name])
+            raise lacking(f"Row {grid.absent[place]}", [column])
     notation, markers = Notation(grid, options), options.markers_by_column(names)
 
     def settled(column: Column, place: int) -> Column:
@@ -95,8 +101,8 @@ def read_new_rows(
         return notation.settle(marked, grid.arrays[place])
 
     if clock:  # A file need not have the time.
-        for place, name in enumerate(names):
-            if normalise_name(name) == normalise_name(clock.column.name):
+        for place, given in enumerate(names):
+            if normalise_name(given) == normalise_name(clock.column.name):
                 clock = replace(clock, column=settled(clock.column, place))
     warnings = [
         row_warning(each["code"], min(each["rows"][0], len(grid) - 1), "", each["message"])
@@ -104,7 +110,7 @@ def read_new_rows(
     ]
     reader = RowReader([settled(column, places[column.name]) for column in columns], clock)
     kept = _as_sent(grid, own_names, keep)
-    return NewRows(reader, pa.table(grid.arrays, names=names), kept, warnings)
+    return NewRows(reader, pa.table(grid.arrays, names=names), kept, warnings + grid.warnings)
 
 
 def _as_sent(grid: Grid, names: list[str], keep: Sequence[str]) -> pa.Table:
@@ -130,6 +136,10 @@ def read_cells(
 def _content(source: Path | bytes, limits: Limits) -> bytes:
     limits.check_bytes(source.stat().st_size if isinstance(source, Path) else len(source))
     return source.read_bytes() if isinstance(source, Path) else source
+
+
+def _name(source: Path | bytes, given: str | None) -> str:
+    return source.name if given is None and isinstance(source, Path) else given or ""
 
 
 def _with_rows(grid: Grid) -> Grid:

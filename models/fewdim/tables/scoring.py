@@ -102,7 +102,9 @@ def _batches(
             places = locate(list(dict.fromkeys(keep)), part.data.column_names, "The data set")
             yield NewRows(part.reader(inputs, clock), part.data, part.data.select(places)), total
         return
-    rows = read_new_rows(original.content, inputs, original.options, _NO_LIMITS, clock, keep=keep)
+    rows = read_new_rows(
+        original.content, inputs, original.options, _NO_LIMITS, clock, keep=keep, name=original.name
+    )
     for start in range(0, len(rows.data), size):
         data, kept = rows.data.slice(start, size), rows.kept.slice(start, size)
         yield NewRows(rows.reader, data, kept, [] if start else rows.warnings), len(rows.data)

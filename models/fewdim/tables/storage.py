@@ -27,6 +27,8 @@ class Original:
 
     content: bytes = field(repr=False)
     options: ReadOptions
+    # A spectrum is called after its file.
+    name: str = ""
 
 
 def write_file(
@@ -57,6 +59,7 @@ def write_file(
                 "start": file.tell(),
                 "size": len(original.content),
                 "options": options,
+                "name": original.name,
             }
             file.write(original.content)
         writer.write_table(data, max(1000, _CELLS_PER_ROW_GROUP // data.num_columns))
@@ -81,4 +84,4 @@ def read_original(path: Path | str) -> Original | None:
         return None
     with Path(path).open("rb") as file:
         file.seek(place["start"])
-        return Original(file.read(place["size"]), ReadOptions(**place["options"]))
+        return Original(file.read(place["size"]), ReadOptions(**place["options"]), place["name"])

@@ -23,6 +23,7 @@ from fewdim.schema.cell import with_markers
 from fewdim.schema.columns import Cells, Column
 from fewdim.schema.names import locate
 from fewdim.schema.rows import RowReader
+from fewdim.schema.spectra import locate_nearest
 from fewdim.schema.time_column import TimeColumn
 from fewdim.tables.options import ReadOptions
 from fewdim.tables.profile import profile
@@ -51,7 +52,7 @@ class Table:
         return self.reader(columns, clock).read(self.data)
 
     def reader(self, columns: Sequence[Column], clock: TimeColumn | None = None) -> RowReader:
-        places = locate([column.name for column in columns], self._names)
+        places = locate_nearest(columns, self._names)
         rules = [self._merge(c, self.columns[p]) for c, p in zip(columns, places, strict=True)]
         if clock and clock.column.name in self._names:
             own = self.columns[self._names.index(clock.column.name)]

@@ -34,7 +34,7 @@ class Datasets:
             await _spool(chunks, upload)
             async with clearing.reserved_key(self._database, "datasets", ".parquet") as key:
                 description = await self._pool.run(
-                    offloaded.ingest, self._files, upload, key, options, self._limits
+                    offloaded.ingest, self._files, upload, key, options, self._limits, name or ""
                 )
                 dataset = await self._database.commit(datasets.add, name, key, description)
         return _described(dataset)

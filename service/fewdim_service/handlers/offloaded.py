@@ -24,11 +24,11 @@ Rows = Callable[[RowReader], Cells]
 
 
 def ingest(
-    files: Files, upload: Path, key: str, options: ReadOptions, limits: Limits
+    files: Files, upload: Path, key: str, options: ReadOptions, limits: Limits, name: str
 ) -> dict[str, Any]:
     from fewdim.tables.reader import read_table
 
-    return _store(files, key, read_table(upload, options, limits))
+    return _store(files, key, read_table(upload, options, limits, name))
 
 
 def derive(

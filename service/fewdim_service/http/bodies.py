@@ -1,7 +1,9 @@
 """Receiving a request's body, however the client wrapped it, up to a limit."""
 
+import io
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
+import zipfile
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from functools import lru_cache
 from typing import Any
@@ -58,14 +60,13 @@ async def open_body(
         yield _chunks(headers, receive, limit), None
         return
     async with open_form(headers, receive, limit) as form:
-        match form.multi_items():
-            case [(_, UploadFile() as file)]:
-                yield file_chunks(file), file_name(file)
-            case _:
-                raise InputError(
-                    "A multipart body must hold one file and nothing else, as from "
-                    "curl -F file=@data.csv. Put options in the query: ?separator=semicolon."
-                )
+        files = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]
+        if not files or len(files) < len(form.multi_items()):
+            raise InputError(
+                "A multipart body must hold files and nothing else, as from "
+                "curl -F file=@data.csv. Put options in the query: ?separator=semicolon."
+            )
+        yield uploaded(files)
 
 
 @asynccontextmanager
@@ -108,6 +109,13 @@ async def _chunks(headers: RawHeaders, receive: Receive, limit: int) -> AsyncGen
         )
 
 
+def uploaded(files: Sequence[UploadFile]) -> tuple[AsyncIterator[bytes], str]:
+    """A form's file in chunks, and its name. Several files become one zip archive."""
+    if len(files) == 1:
+        return file_chunks(files[0]), file_name(files[0])
+    return _zipped(files), f"{file_name(files[0])} and {len(files) - 1:,} more"
+
+
 def file_name(file: UploadFile) -> str:
     return "".join(filter(str.isprintable, file.filename or ""))
 
@@ -115,6 +123,36 @@ def file_name(file: UploadFile) -> str:
 async def file_chunks(file: UploadFile) -> AsyncIterator[bytes]:
     while chunk := await file.read(_CHUNK_BYTES):
         yield chunk
+
+
+async def _zipped(files: Sequence[UploadFile]) -> AsyncIterator[bytes]:
+    pipe = _Pipe()
+    with zipfile.ZipFile(pipe, "w") as archive:
+        for file in files:
+            if (name := file_name(file) or "file") in archive.NameToInfo:
+                raise InputError(
+                    f"Two files are called {name!r}. Rename one, or zip their folders."
+                )
+            with archive.open(name, "w", force_zip64=True) as member:
+                async for chunk in file_chunks(file):
+                    member.write(chunk)
+                    yield pipe.drain()
+    yield pipe.drain()
+
+
+class _Pipe(io.BytesIO):
+    """It cannot seek, so an archive is written to it in one pass."""
+
+    def seek(self, *_: int) -> int:
+        raise io.UnsupportedOperation
+
+    def tell(self) -> int:
+        raise io.UnsupportedOperation
+
+    def drain(self) -> bytes:
+        written = self.getvalue()
+        self.truncate(super().seek(0))
+        return written
 
 
 class JsonRoute(APIRoute):

@@ -17,6 +17,8 @@ class FileFormat:
     parse: Callable[[bytes, ReadRequest], Grid]
     # A text format is recognised and parsed as UTF-8, whatever the file's encoding.
     is_text: bool = False
+    # Whether `parse` follows the option `transpose` by itself.
+    transposes: bool = False
 
     def recognises(self, data: bytes) -> bool:
         return re.match(self.signature, data) is not None

@@ -22,7 +22,7 @@ _VALUE = re.compile(r"(?i)value|^val$|wert|valeur|reading")
 _WIDEST_LONG_TABLE = 20
 _ROWS_JUDGED = 10_000
 # An axis with no name is taken for one if it starts this high, unlike a count or a clock.
-_LOWEST_UNNAMED_AXIS = 100
+LOWEST_UNNAMED_AXIS = 100
 
 
 def names_an_axis(name: str) -> bool:
@@ -41,7 +41,7 @@ def _samples_in_columns(table: Table) -> Finding | None:
             continue
         axis = read_array(table.data.column(place), column)
         samples = table.columns[place + 1 :]
-        is_plain = is_named or (place == 0 and axis.min() >= _LOWEST_UNNAMED_AXIS)
+        is_plain = is_named or (place == 0 and axis.min() >= LOWEST_UNNAMED_AXIS)
         if is_plain and is_axis(axis) and {each.type for each in samples} == {"number"}:
             message = (
                 f"{column.name!r} looks like the axis of a spectrum ({describe_axis(axis)}), with "

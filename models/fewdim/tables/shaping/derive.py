@@ -37,7 +37,7 @@ def reread(path: Path, options: ReadOptions, limits: Limits = DEFAULT_LIMITS) ->
             "This data set has no file to read again: it was made from other data sets, or stored "
             "by an older version of fewdim. Read a parent again, or upload the file again."
         )
-    return read_table(original.content, _added(original.options, options), limits)
+    return read_table(original.content, _added(original.options, options), limits, original.name)
 
 
 def _added(old: ReadOptions, new: ReadOptions) -> ReadOptions:
