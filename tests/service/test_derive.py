@@ -1,8 +1,14 @@
 """Data sets that are made from others, over HTTP."""
 
+import io
+
+import pandas as pd
 import pytest
 
 from tests.support.processes import ok, problem
+from tests.support.samples import QUICK
+from tests.support.spectra import AXIS, as_jcamp, as_text, samples, spectrum, zipped
+from tests.tables.helpers import lines
 
 
 def derive(server, id, **body):
@@ -51,3 +57,36 @@ def test_a_file_is_read_again_and_again(server):
 )
 def test_a_wrong_request_is_refused_with_its_cause(server, parts_dataset, body, status, cause):
     assert cause in problem(derive(server, parts_dataset, **body), status)
+
+
+def test_several_files_in_one_upload_are_rows_in_their_order(server):
+    files = [("file", (name, as_jcamp(spectrum(4)))) for name in ("Käse 2.jdx", "1.dx")]
+    dataset = ok(server.http.post("/datasets", files=files))
+    assert [row["sample"] for row in rows(server, dataset)] == ["Käse 2", "1"]
+    alone = ok(server.http.post("/datasets", files=files[:1]))
+    assert rows(server, ok(derive(server, alone["id"], read={}))) == rows(server, dataset)[:1]
+    assert "Two files are called" in problem(server.http.post("/datasets", files=files * 2), 422)
+
+
+def test_a_model_predicts_from_the_instruments_files(server):
+    known = samples()
+    scans = server.upload(zipped({f"{name}.txt": as_text(y) for name, (_, y) in known.items()}))
+    lab = server.upload(lines([("sample", "fat"), *((k, v[0]) for k, v in known.items())]).encode())
+    joined = ok(derive(server, scans, join=lab, on="sample"))["id"]
+    ref = server.fit(name="from-files", dataset=joined, target="fat", preprocess=[], **QUICK)
+    shifted = AXIS + 0.3
+    files = [("file", (f"{n}.jdx", as_jcamp(spectrum(n, axis=shifted), shifted))) for n in (9, 5)]
+    reply = ok(server.http.post(f"/models/{ref}/predict", files=files))
+    assert reply["predictions"] == pytest.approx([9, 5], abs=0.1)
+    assert {each["code"] for each in reply["warnings"]} >= {"spectrum_interpolated"}
+    stored = ok(server.http.post("/datasets", files=files))["id"]
+    job = server.run("/scorings", model=ref, dataset=stored, keep=["sample"])
+    scored = pd.read_csv(
+        io.BytesIO(server.http.get(f"/jobs/{job['id']}/result?format=csv").content)
+    )
+    assert scored["sample"].tolist() == [9, 5]
+    assert scored["prediction"].tolist() == pytest.approx(reply["predictions"])
+    short = as_text(spectrum(9)[:20], AXIS[:20])
+    assert "does not cover" in problem(
+        server.http.post(f"/models/{ref}/predict", content=short), 422
+    )

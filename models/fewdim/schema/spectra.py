@@ -1,10 +1,11 @@
 """Columns that are named by a number, such as a wavelength: ranges of them, and other grids."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import ColumnError, InputError
@@ -16,6 +17,8 @@ _PREFIX = r"(?i:nm|wl|wn|wavelength|wavenumber)[ _]?|X(?=\d\d\d)"
 _POSITION = re.compile(rf"(?:{_PREFIX})?({_NUMBER}) ?(?:nm|[uµμ]m|cm-1|1/cm|ppm)?", re.ASCII)
 _RANGE = re.compile(rf"({_NUMBER})? *\.\. *({_NUMBER})?", re.ASCII)
 FEWEST_POINTS = 8
+# An axis with no name is taken for one if it starts this high, unlike a count or a clock.
+LOWEST_UNNAMED_AXIS = 100
 # In steps of the grid: positions this close are one, written with other digits.
 _SAME_POSITION = 0.01
 # A step this many times those beside it is a hole, and nothing is interpolated across it.
@@ -36,7 +39,7 @@ def axis_of(columns: Sequence[Column]) -> dict[str, float]:
     return {name: position for name, position in found if position is not None}
 
 
-def names_in_range(pattern: str, names: Sequence[str]) -> list[str] | None:
+def names_in_range(pattern: str, names: Iterable[str]) -> list[str] | None:
     """The names that `950..1550`, `950..` or `..1550` covers. None if `pattern` is no range."""
     found = _RANGE.fullmatch(pattern.strip())
     if not found or not any(found.groups()):
@@ -123,7 +126,7 @@ class Resampling:
     interpolation: Interpolation
     message: str
 
-    def __call__(self, values: Floats) -> Floats:
+    def __call__(self, values: Floats) -> NDArray[np.float64]:
         """The cells of `sources` as those of the columns wanted."""
         others = np.count_nonzero(~self.in_spectrum)
         result = np.empty((len(values), len(self.in_spectrum)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from fewdim_service.cli import reports
+from fewdim_service.cli import reports, shaping
 from fewdim_service.cli.options import (
     AsJson,
     DataName,
@@ -30,10 +30,10 @@ Target = Annotated[
     list[str] | None, typer.Option("--target", "-t", help="The column to predict; repeatable.")
 ]
 Features = Annotated[
-    list[str] | None, typer.Option(help="Use only this column or pattern; repeatable.")
+    list[str] | None, typer.Option(help="Use only this column, pattern or range; repeatable.")
 ]
 Ignore = Annotated[
-    list[str] | None, typer.Option(help="Leave out this column or pattern; repeatable.")
+    list[str] | None, typer.Option(help="Leave out this column, pattern or range; repeatable.")
 ]
 Seed = Annotated[int | None, typer.Option(help="For splits and training.", show_default="0")]
 Set = Annotated[
@@ -67,6 +67,14 @@ def fit(
     fields: Set = None,
     spec_file: SpecFile = None,
     read: Read = None,
+    join: shaping.JoinWith = None,
+    on: shaping.On = None,
+    other_on: shaping.OtherOn = None,
+    within: shaping.Within = None,
+    duplicates: shaping.Duplicates = None,
+    pivot: shaping.PivotNames = None,
+    every: shaping.Every = None,
+    hold: shaping.Hold = None,
     wait: Wait = True,
     url: Url = None,
     as_json: AsJson = False,
@@ -79,7 +87,13 @@ def fit(
     if components:
         spec["reducer"].setdefault("type", "pca")
     spec.setdefault("name", _default_name(data, target))
-    with connect(url) as client:
+    steps = shaping.Steps(join, on, other_on, within, duplicates, pivot, every, hold)
+    with connect(url) as client, shaping.making(client) as made:
+        if join or pivot:
+            dataset = made.shaped(made.stored(data, read), steps)
+            made.remark_on_parents(dataset)
+            made.ignore_other_results(spec)
+            data, read = dataset.id, None
         if job := _run(client, "fit", data, read, spec, wait, as_json):
             about = client.models.get(job.model or "").model_dump(exclude_unset=True)
             show_model(about, client.models.metrics(about["ref"]), as_json)

@@ -27,7 +27,10 @@ Url = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 DataName = Annotated[
-    str, typer.Argument(metavar="DATA", help="A file, a data set's id, or - for standard input.")
+    str,
+    typer.Argument(
+        metavar="DATA", help="A file, a folder of spectra, a data set's id, or - for stdin."
+    ),
 ]
 Read = Annotated[
     list[str] | None,
@@ -45,7 +48,8 @@ def file_of(name: str) -> Path | bytes:
     if name == "-":
         return sys.stdin.buffer.read()
     path = Path(name)
-    return path if path.is_file() else path.read_bytes()  # A pipe can be read only once.
+    # A pipe can be read only once.
+    return path if path.is_file() or path.is_dir() else path.read_bytes()
 
 
 def data_of(client: "Client", name: str) -> "Path | bytes | Dataset":

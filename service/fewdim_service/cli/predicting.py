@@ -136,7 +136,7 @@ def _answer(
 
 def cells_of(source: Path | bytes, reader: "RowReader", read: list[str] | None) -> "Cells":
     from fewdim.tables.reader import read_cells
-    from fewdim_service.client.data import read_options
+    from fewdim_service.client.data import read_options, source_of
 
     options = read_options(read_of(read))
-    return read_cells(source, reader.columns, options, clock=reader.clock)
+    return read_cells(source_of(source), reader.columns, options, clock=reader.clock)

@@ -7,17 +7,22 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from fewdim_service.cli import reports
+from fewdim_service.cli import reports, shaping
 from fewdim_service.cli.fitting import show_model
 from fewdim_service.cli.options import AsJson, Read, Url, connect, file_of, read_of
 from fewdim_service.cli.predicting import ModelName, model_file
 from fewdim_service.cli.printing import plain, remark, show_json, show_table
 
-datasets = typer.Typer(name="datasets", help="Upload, list, show, delete.", no_args_is_help=True)
+datasets = typer.Typer(
+    name="datasets",
+    help="Upload, list, show, delete; reread, append, join, pivot.",
+    no_args_is_help=True,
+)
 jobs = typer.Typer(name="jobs", help="List, show, wait, cancel, delete.", no_args_is_help=True)
 models = typer.Typer(
     name="models", help="List, show, download, alias, delete.", no_args_is_help=True
 )
+datasets.add_typer(shaping.commands)
 
 Ref = Annotated[str, typer.Argument(help="name (its newest version), name@3 or name@alias.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Only so many.", show_default="all")]
@@ -25,10 +30,11 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 @datasets.command("upload")
-def upload(file: str, read: Read = None, url: Url = None, as_json: AsJson = False) -> None:
-    """Store a table, and show how it was read."""
+def upload(files: list[str], read: Read = None, url: Url = None, as_json: AsJson = False) -> None:
+    """Store a table, or files of spectra, and show how it was read."""
+    source = file_of(files[0]) if len(files) == 1 else files
     with connect(url) as client:
-        _show(client.datasets.upload(file_of(file), read_of(read)), reports.dataset, as_json)
+        _show(client.datasets.upload(source, read_of(read)), reports.dataset, as_json)
 
 
 @datasets.command("list")

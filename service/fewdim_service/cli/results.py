@@ -14,7 +14,7 @@ from fewdim.tables.answers import after_kept
 from fewdim.tables.writer import write_batches
 from fewdim_service.cli.printing import remark, show_json, show_table
 from fewdim_service.client.answers import Answers
-from fewdim_service.client.data import Read, read_options
+from fewdim_service.client.data import Read, read_options, source_of
 
 _SHOWN_ROWS = 20
 _SHOWN_WARNINGS = 5
@@ -39,7 +39,8 @@ def with_kept(
     """Kept columns stay as they were written. The model's `inputs` settle which rows are data."""
     from fewdim.tables.reader import read_new_rows
 
-    return after_kept(read_new_rows(source, inputs, read_options(read), keep=keep).kept, answers)
+    rows = read_new_rows(source_of(source), inputs, read_options(read), keep=keep)
+    return after_kept(rows.kept, answers)
 
 
 def show_rows(table: pa.Table) -> None:

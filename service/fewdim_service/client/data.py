@@ -1,6 +1,9 @@
 """What a caller may give as a table, and how it is sent."""
 
-from collections.abc import Mapping
+import io
+import os
+import zipfile
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -16,8 +19,9 @@ from fewdim_service.schemas import Dataset
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# A frame, a file's path or a file's content. Data may also be on the server already.
-Rows: TypeAlias = "DataFrame | str | PathLike[str] | bytes"
+# A frame, a file's path or content, or a folder or a list of files of spectra. Data may also be on
+# the server already.
+Rows: TypeAlias = "DataFrame | str | PathLike[str] | bytes | Sequence[str | PathLike[str]]"
 Data: TypeAlias = "Rows | Dataset"
 Read: TypeAlias = Mapping[str, Any] | None
 
@@ -29,8 +33,12 @@ def source_of(rows: Rows) -> Path | bytes | pa.Table:
         return rows
     if isinstance(rows, str | PathLike):
         path = Path(rows)
+        if path.is_dir():
+            return _zipped([path])
         return path if path.is_file() else path.read_bytes()  # A pipe can be read only once.
-    if not hasattr(rows, "iloc") or rows.ndim != 2:
+    if isinstance(rows, list | tuple) and rows and all(isinstance(r, str | PathLike) for r in rows):
+        return _zipped(list(map(Path, rows))) if len(rows) > 1 else source_of(rows[0])
+    if isinstance(rows, Sequence) or not hasattr(rows, "iloc") or rows.ndim != 2:
         raise InputError(f"Give a DataFrame, a file's path or bytes, not {type(rows).__name__}.")
     arrays = [
         from_series(series).dictionary_encode()
@@ -39,6 +47,25 @@ def source_of(rows: Rows) -> Path | bytes | pa.Table:
         for _, series in rows.items()
     ]
     return pa.table(arrays, names=list(map(str, rows.columns)))
+
+
+def _zipped(paths: list[Path]) -> bytes:
+    """The files in the order given, with a folder's own by name and without its hidden ones."""
+    files = []
+    for path in (
+        each.resolve() if each.is_dir() else each.parent.resolve() / each.name for each in paths
+    ):
+        inside = (each for each in sorted(path.rglob("*")) if each.is_file())
+        shown = [f for f in inside if not any(p[0] == "." for p in f.relative_to(path).parts)]
+        files += shown if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"The folder {paths[0]} holds no file.")
+    root = os.path.commonpath([file.parent for file in files])
+    packing: dict[str, Any] = {"compresslevel": 1, "strict_timestamps": False}
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, **packing) as archive:
+        for file in files:
+            archive.write(file, file.relative_to(root))
+    return content.getvalue()
 
 
 def body_of(source: Path | bytes | pa.Table) -> dict[str, Any]:

@@ -63,6 +63,8 @@ class Datasets(_Resource):
         with ExitStack() as stack:
             if isinstance(source, Path):  # As multipart, which carries the file's name.
                 body: dict[str, Any] = {"files": {"file": stack.enter_context(source.open("rb"))}}
+            elif isinstance(rows, str | PathLike) and Path(rows).is_dir():
+                body = {"files": {"file": (f"{Path(rows).resolve().name}.zip", source)}}
             else:
                 body = body_of(source)
             return Dataset(**self._connection.json("POST", "/datasets", params=query, **body))

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 
 from fewdim.errors import InputError
 from fewdim.findings import Finding, finding
+from fewdim.schema import spectra
 from fewdim.schema.cell import kind_of, listed
 from fewdim.schema.columns import ColumnType
 from fewdim.schema.names import normalise_name
@@ -54,6 +56,8 @@ def find_header(rows: Sequence[Row], width: int, request: ReadRequest) -> Header
         message = "Rows 2 and 3 are read as Orange's types and roles of the columns."
         return Header(0, 3, list(rows[0]), [guessed("rows_below_header", message)], [], declared)
     row = _holding(top, [column.name for column in request.expected])
+    if row is None and len(spectra.axis_of(request.expected)) >= spectra.FEWEST_POINTS:
+        row = _holding_another_grid(top)
     if row is None:
         row = _likeliest_header(top, len(request.expected))
     if row is None:
@@ -101,6 +105,18 @@ def _holding(top: TopRows, names: Sequence[str]) -> int | None:
         if 2 * len(wanted.intersection(map(normalise_name, top.rows[place]))) > len(wanted):
             return place
     return None
+
+
+def _holding_another_grid(top: TopRows) -> int | None:
+    """The first row, if it is an axis. It is no spectrum, even if it has a model's width."""
+    place = _first_row_of_table(top)
+    rows = [top.rows[each] for each in top.filled if each >= place][:2]
+    found = ([at for cell in row if (at := spectra.position_of(cell)) is not None] for row in rows)
+    first, *below = map(np.array, found)
+    if not (below and spectra.is_axis(first) and first.min() >= spectra.LOWEST_UNNAMED_AXIS):
+        return None
+    is_like_the_next = spectra.is_axis(below[0]) and below[0].max() > first.min()
+    return None if is_like_the_next else place
 
 
 def _likeliest_header(top: TopRows, expected: int) -> int | None:

@@ -8,7 +8,7 @@ import numpy as np
 from fewdim.findings import Finding, finding
 from fewdim.schema.arrow import read_array
 from fewdim.schema.columns import Column
-from fewdim.schema.spectra import describe_axis, is_axis
+from fewdim.schema.spectra import LOWEST_UNNAMED_AXIS, describe_axis, is_axis
 from fewdim.tables.table import Table
 
 _AXIS = re.compile(
@@ -21,8 +21,6 @@ _VALUE = re.compile(r"(?i)value|^val$|wert|valeur|reading")
 # Time, tag and value come with a few more at most, such as the unit and the quality.
 _WIDEST_LONG_TABLE = 20
 _ROWS_JUDGED = 10_000
-# An axis with no name is taken for one if it starts this high, unlike a count or a clock.
-LOWEST_UNNAMED_AXIS = 100
 
 
 def names_an_axis(name: str) -> bool:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from fnmatch import translate
+from typing import NoReturn
 
 from fewdim.errors import InputError
 from fewdim.schema.columns import Column
+from fewdim.schema.spectra import axis_of, describe_axis, names_in_range
 
 
 def find(name: str, columns: Sequence[Column], setting: str) -> Column:
@@ -20,11 +22,13 @@ def find(name: str, columns: Sequence[Column], setting: str) -> Column:
 
 
 def match(patterns: Iterable[str], columns: Sequence[Column], setting: str) -> list[Column]:
-    """The columns that any name or pattern covers, in the table's order."""
+    """The columns that any name, pattern or range covers, in the table's order."""
     names, matched = {column.name for column in columns}, set()
     for pattern in patterns:
         if pattern in names:
             matched.add(pattern)
+        elif (covered := names_in_range(pattern, names)) is not None:
+            matched |= set(covered or _refuse_range(pattern, columns, setting))
         else:
             # Brackets are common in names, so only * and ? are special.
             glob = translate(pattern.replace("[", "[[]"))
@@ -32,6 +36,12 @@ def match(patterns: Iterable[str], columns: Sequence[Column], setting: str) -> l
                 find(pattern, columns, setting).name
             }
     return [column for column in columns if column.name in matched]
+
+
+def _refuse_range(pattern: str, columns: Sequence[Column], setting: str) -> NoReturn:
+    axis = np.array(list(axis_of(columns).values()))
+    has = f"The table has {describe_axis(axis)}" if len(axis) else "No column is named by a number"
+    raise InputError(f"`{setting}` names the range {pattern!r}, which holds no column. {has}.")
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:

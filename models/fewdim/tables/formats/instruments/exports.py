@@ -11,10 +11,10 @@ from fewdim.errors import CellError
 from fewdim.schema.arrow import read_array
 from fewdim.schema.columns import Column
 from fewdim.schema.names import names_an_identifier
-from fewdim.schema.spectra import is_axis, position_of
+from fewdim.schema.spectra import LOWEST_UNNAMED_AXIS, is_axis, position_of
 from fewdim.tables.formats.instruments.spectrum import Spectrum, quantity_in, unit_in
 from fewdim.tables.grid import Grid
-from fewdim.tables.layout.shapes import LOWEST_UNNAMED_AXIS, names_an_axis
+from fewdim.tables.layout.shapes import names_an_axis
 from fewdim.tables.options import ReadOptions
 from fewdim.tables.typing.notation import Notation
 
