@@ -16,6 +16,7 @@ Task = Literal["classification", "regression", "transform", "check"]
 SpecJson = dict[str, Any]
 # The low and the high end.
 Range = list[float]
+Period = Literal["hour", "day", "week", "month"]
 
 
 # Predictions. A row that lacks the history which lags need has None in each list.
@@ -157,11 +158,7 @@ class RegressionScores(_AnyScores, ScoresOfTarget):
 Scores = ClassScores | RegressionScores
 
 
-class BlockScores(TypedDict):
-    """The headline scores of some consecutive rows."""
-
-    first_row: int
-    last_row: int
+class HeadlineScores(TypedDict):
     rows: int
     accuracy: NotRequired[float]
     log_loss: NotRequired[float]
@@ -170,6 +167,13 @@ class BlockScores(TypedDict):
     bias: NotRequired[float]
     coverage: NotRequired[float]
     unusual_rate: NotRequired[float]
+
+
+class BlockScores(HeadlineScores):
+    """Of some consecutive rows."""
+
+    first_row: int
+    last_row: int
 
 
 class ColumnDrift(TypedDict):
@@ -391,6 +395,48 @@ class Comparison(TypedDict):
     against_scores: Scores
     notes: list[str]
     findings: list[Finding]
+
+
+# What a log of predictions shows. Times are ISO 8601, in UTC.
+
+
+class NoScores(TypedDict):
+    rows: int
+
+
+class PeriodStatus(TypedDict):
+    start: str
+    rows: int
+    unusual_rate: float
+    # The columns that have drifted, furthest first.
+    drifted: list[str]
+    labelled: HeadlineScores
+
+
+class Status(TypedDict):
+    """`labelled` scores the answers that were given. Drift is from the rows behind `reference`."""
+
+    rows: int
+    first: str | None
+    last: str | None
+    # How many of the rows each version answered.
+    versions: dict[str, int]
+    reference: str
+    unusual_rate: float | None
+    drift: list[ColumnDrift]
+    labelled: Scores | NoScores
+    unmatched_labels: int
+    rows_with_key: int
+    period: Period
+    periods: list[PeriodStatus]
+
+
+class LabelsAdded(TypedDict):
+    """A label with no row yet is kept, and joins its row when that is logged."""
+
+    rows: int
+    matched: int
+    unmatched_rows: list[int]
 
 
 # What the other jobs return.

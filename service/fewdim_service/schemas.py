@@ -13,6 +13,7 @@ from typing_extensions import TypedDict
 
 from fewdim import reports
 from fewdim.spec import FitSpec, SweepSpec
+from fewdim.tables.derivations import Duration
 
 T = TypeVar("T")
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -244,6 +245,36 @@ class Gallery(BaseModel):
     plots: list[Plot]
 
 
+# Logs of predictions.
+
+ColumnName = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=1000)]
+
+
+class LogRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    key: ColumnName | None = Field(None, description="A column of ids that callers send along.")
+    keep_days: float = Field(90, gt=0, le=3660, description="Older rows and labels are erased.")
+    time: ColumnName | None = Field(
+        None, description="The column of each row's own time; by default the model's, or `time`."
+    )
+    within: Duration | None = Field(
+        None,
+        description="How much older than a label's time its row may be; by default the usual step "
+        "from one row to the next.",
+    )
+
+
+class Log(LogRequest):
+    model_config = ConfigDict(extra="ignore")
+
+    name: str
+    started: datetime
+    rows: int
+    labels: int
+    dropped: int = Field(description="Rows that were answered, but could not be logged.")
+
+
 # A library result, with the exact ref of the model that gave it.
 
 
@@ -282,6 +313,10 @@ class RegressionEvaluation(OfModel, reports.RegressionEvaluation):
 
 class Explanation(OfModel, reports.Explanation):
     pass
+
+
+class Status(OfModel, reports.Status):
+    dropped: int
 
 
 class Recalibrated(OfModel, reports.Recalibration):

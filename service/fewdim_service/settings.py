@@ -58,6 +58,7 @@ class Settings(BaseSettings):
     max_predict_bytes: ByteSize = ByteSize(2**28)
     max_predict_rows: PositiveInt = 100_000
     model_cache_bytes: ByteSize = ByteSize(2**29)
+    log_buffer_bytes: ByteSize = ByteSize(2**27)
 
     @field_validator("port", mode="before")
     @classmethod

@@ -1,7 +1,7 @@
 """Prometheus metrics. With several API processes, any one of them reports the sum of all."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -10,6 +10,8 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import GaugeMetricFamily, Metric, SummaryMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
+
+from fewdim.reports import Status
 
 _OWN = CollectorRegistry()
 _SECONDS = (0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
@@ -22,6 +24,23 @@ _latency = Histogram(
 )
 _rows = Counter("fewdim_rows", "Rows given to a model.", ["model"], registry=_OWN)
 _unusual = Counter("fewdim_unusual_rows", "Rows flagged as unusual.", ["model"], registry=_OWN)
+_dropped = Counter("fewdim_log_dropped_rows", "Rows that a log lost.", ["model"], registry=_OWN)
+
+# What each gauge of a log shows, by the figure's name in a status.
+_LIVE = {
+    "rows": "Logged rows.",
+    "unusual_rate": "The share of logged rows that were unusual.",
+    "drifted_columns": "Columns that have drifted.",
+    "labelled_rows": "Logged rows that have a label.",
+    "rmse": "Root mean squared error on labelled rows.",
+    "mae": "Mean absolute error on labelled rows.",
+    "bias": "Mean of prediction minus label.",
+    "coverage": "The share of labels inside their intervals.",
+    "accuracy": "The share of labels that were predicted.",
+    "log_loss": "Log loss on labelled rows.",
+}
+# By period and name.
+LiveFigures = dict[str, dict[str, float]]
 
 # Finding a series by its labels costs more than counting in it.
 _requests_of = cache(_requests.labels)
@@ -42,6 +61,28 @@ def count_rows(model: str, rows: int, unusual: int) -> None:
         series.inc(unusual)
 
 
+def count_dropped(model: str, rows: int) -> None:
+    _dropped.labels(model).inc(rows)
+
+
+def live_figures(status: Status) -> LiveFigures:
+    """Over the whole log, and in its latest period. Scores are of the latest that has labels."""
+
+    def figures(
+        span: Mapping[str, Any], drifted: int, scores: Mapping[str, Any]
+    ) -> dict[str, float]:
+        counts = {"drifted_columns": drifted, "labelled_rows": scores["rows"]}
+        found = {**scores, **span, **counts}
+        return {name: found[name] for name in _LIVE if found.get(name) is not None}
+
+    drifted = sum(column["drifted"] for column in status["drift"])
+    live = {"all": figures(status, drifted, status["labelled"])}
+    if periods := status["periods"]:
+        scored = next((p for p in reversed(periods) if p["labelled"]["rows"]), periods[-1])
+        live["latest"] = figures(periods[-1], len(periods[-1]["drifted"]), scored["labelled"])
+    return live
+
+
 @dataclass
 class DeploymentFigures(Collector):
     """Taken from the database, so they cover every machine."""
@@ -50,6 +91,7 @@ class DeploymentFigures(Collector):
     totals: Sequence[Sequence[Any]]
     workers: int
     undeleted_files: int
+    live: Mapping[str, LiveFigures]  # by model
 
     def collect(self) -> Iterator[Metric]:
         jobs = GaugeMetricFamily("fewdim_jobs", "Jobs on record.", labels=["kind", "status"])
@@ -67,6 +109,13 @@ class DeploymentFigures(Collector):
         yield GaugeMetricFamily(
             "fewdim_undeleted_files", "Files whose delete has not yet worked.", self.undeleted_files
         )
+        for name, meaning in _LIVE.items():
+            gauge = GaugeMetricFamily(f"fewdim_live_{name}", meaning, labels=["model", "period"])
+            for model, periods in self.live.items():
+                for period, figures in periods.items():
+                    if name in figures:
+                        gauge.add_metric([model, period], figures[name])
+            yield gauge
 
 
 def render(*others: Collector) -> bytes:

@@ -29,9 +29,11 @@ def test_the_examples_work_in_order(server):
     for path in with_bodies:
         for body in examples(path):
             body = body.replace("the id from POST /datasets", dataset)
+            if path.endswith("labels"):
+                ok(server.http.put("/models/example/log", json={"key": "sample"}))
             query = {"against": "example"} if path.endswith("compare") else {}
             response = server.http.post(
-                path.replace("{ref}", "example"), content=body, params=query
+                path.format(ref="example", name="example"), content=body, params=query
             )
             reply = ok(response)
             if response.status_code == 202:

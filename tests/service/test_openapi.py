@@ -73,10 +73,12 @@ def test_real_replies_fit_their_schemas(server, document, parts_dataset, grade_m
     bodies = {"fits": [fit], "sweeps": [sweep], "scorings": [scoring], "cancel": [None]}
     bodies |= {"{alias}": [{"version": 1}], "infer": [{"inputs": [TENSOR]}]}
     bodies["derive"] = [{"append": parts_dataset}, {"read": {"missing": ["-1"]}}]
+    bodies["log"] = [{"key": "tag"}]
     bodies["invocations"] = [
         {"inputs": rows, "params": {"details": is_on}} for is_on in (False, True)
     ]
 
+    ok(server.http.put("/models/typed/log", json={"key": "tag"}))
     components, faults = closed(document["components"]), set()
     for method, path, content in successes(document):
         if JSON not in content:

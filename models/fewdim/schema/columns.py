@@ -103,3 +103,5 @@ class Cells:
     warnings: list[RowWarning] = field(default_factory=list)
     # Of each row, if the model has a clock and its column was sent.
     times: NDArray[np.float64] | None = None
+    # The columns that the reader was to `carry`, as they were sent.
+    carried: dict[str, Any] | None = None

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fewdim.arrays import is_finite_and_bounded
 from fewdim.errors import CellError, ColumnError, InputError
+from fewdim.schema.carried import carried_cells
 from fewdim.schema.cell import CellReader, bad_cell, cell_reader, quote
 from fewdim.schema.columns import CLOCK_UNIT, UNSEEN, Cells, Column, RowWarning, row_warning
 from fewdim.schema.dates import SECONDS_A_DAY
@@ -28,8 +29,10 @@ _ROWS_WORTH_TRANSPOSING = 20
 class RowReader:
     """Reads rows by `columns`, guessing nothing. Rows count from 0 in errors and warnings."""
 
-    def __init__(self, columns: Sequence[Column], clock: TimeColumn | None = None) -> None:
-        self.columns, self.clock = list(columns), clock
+    def __init__(
+        self, columns: Sequence[Column], clock: TimeColumn | None = None, carry: Sequence[str] = ()
+    ) -> None:
+        self.columns, self.clock, self.carry = list(columns), clock, carry
         self._names = [column.name for column in columns]
         self._readers = [cell_reader(column) for column in columns]
         self._coded = np.array([column.coded for column in columns], dtype=bool)
@@ -72,6 +75,8 @@ class RowReader:
             )
         if self.clock:
             self._add_times(cells, self.clock, rows, columns)
+        if self.carry:
+            cells.carried = carried_cells(rows, columns or self._names, self.carry)
         return cells
 
     def _values(self, rows: Any, columns: Sequence[str] | None) -> NDArray[np.float64]:

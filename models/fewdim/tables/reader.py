@@ -74,6 +74,7 @@ def read_new_rows(
     clock: TimeColumn | None = None,
     *,
     keep: Sequence[str] = (),
+    carry: Sequence[str] = (),
     can_warn: bool = True,
     name: str | None = None,
 ) -> NewRows:
@@ -83,7 +84,7 @@ def read_new_rows(
     """
     # A target whose own past is an input is among the columns twice.
     expected = list({column.name: column for column in columns}.values())
-    as_written = bool(keep) or any(column.coded for column in expected)
+    as_written = bool(keep or carry) or any(column.coded for column in expected)
     request = ReadRequest(options, limits, expected, can_warn, as_written)
     grid = _with_rows(formats.parse(_content(source, limits), request, _name(source, name)))
     wanted = [column.name for column in expected]
@@ -108,7 +109,7 @@ def read_new_rows(
         row_warning(each["code"], min(each["rows"][0], len(grid) - 1), "", each["message"])
         for each in grid.left_out
     ]
-    reader = RowReader([settled(column, places[column.name]) for column in columns], clock)
+    reader = RowReader([settled(column, places[column.name]) for column in columns], clock, carry)
     kept = _as_sent(grid, own_names, keep)
     return NewRows(reader, pa.table(grid.arrays, names=names), kept, warnings + grid.warnings)
 
@@ -127,10 +128,12 @@ def read_cells(
     limits: Limits = DEFAULT_LIMITS,
     clock: TimeColumn | None = None,
     *,
+    carry: Sequence[str] = (),
     can_warn: bool = True,
 ) -> Cells:
     """Read a file by a model's columns."""
-    return read_new_rows(source, columns, options, limits, clock, can_warn=can_warn).cells()
+    rows = read_new_rows(source, columns, options, limits, clock, carry=carry, can_warn=can_warn)
+    return rows.cells()
 
 
 def _content(source: Path | bytes, limits: Limits) -> bytes:

@@ -5,7 +5,7 @@ from fastapi.responses import JSONResponse
 
 from fewdim_service.http import examples
 from fewdim_service.http.openapi import file_reply
-from fewdim_service.http.routing import Handlers, download, new_router
+from fewdim_service.http.routing import TABLE_TYPES, Handlers, download, new_router
 from fewdim_service.schemas import (
     FitRequest,
     Job,
@@ -19,8 +19,6 @@ from fewdim_service.schemas import (
 )
 
 router = new_router("jobs")
-
-_MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 IdempotencyKey = Annotated[
     str | None,
@@ -103,7 +101,7 @@ async def cancel_job(id: str, service: Handlers) -> Job:
 
 
 @router.get(
-    "/jobs/{id}/result", response_model=JobResult, responses=file_reply(*_MEDIA_TYPES.values())
+    "/jobs/{id}/result", response_model=JobResult, responses=file_reply(*TABLE_TYPES.values())
 )
 async def download_result(
     id: str, service: Handlers, format: Literal["json", "csv", "parquet"] | None = None
@@ -114,7 +112,7 @@ async def download_result(
     if format == "json":
         return JSONResponse(job.result)
     file = await service.jobs.export(id, format)
-    return download(file, f"{job.kind}-{job.id}.{format}", _MEDIA_TYPES[format])
+    return download(file, f"{job.kind}-{job.id}.{format}", TABLE_TYPES[format])
 
 
 @router.delete("/jobs/{id}", status_code=204)

@@ -7,11 +7,10 @@ from fewdim.tables.options import ReadOptions
 from fewdim_service.handlers.offloaded import Rows
 from fewdim_service.http import examples
 from fewdim_service.http.openapi import file_reply, table_body
-from fewdim_service.http.routing import Handlers, Ref, download, new_router
+from fewdim_service.http.routing import Handlers, ModelName, Ref, download, new_router
 from fewdim_service.http.rows import rows_of
 from fewdim_service.schemas import (
     ALIAS,
-    NAME,
     Alias,
     Evaluation,
     Metrics,
@@ -28,7 +27,6 @@ router = new_router("models")
 _LABELLED_ROWS = table_body(**examples.LABELLED, stored=examples.STORED)
 _FILE_TYPE = "application/octet-stream"
 
-ModelName = Annotated[str, Path(pattern=f"^{NAME}$", examples=["example"])]
 AliasName = Annotated[
     str, Path(pattern=f"^{ALIAS}$", description="It starts with a letter.", examples=["live"])
 ]

@@ -2,7 +2,16 @@
 
 import typer
 
-from fewdim_service.cli import backups, fitting, predicting, questions, reproduce, resources, roles
+from fewdim_service.cli import (
+    backups,
+    fitting,
+    logs,
+    predicting,
+    questions,
+    reproduce,
+    resources,
+    roles,
+)
 from fewdim_service.cli.failures import Explaining
 
 app = typer.Typer(
@@ -19,6 +28,7 @@ for group in (
     fitting.commands,
     predicting.commands,
     questions.commands,
+    logs.commands,
     resources.datasets,
     resources.jobs,
     resources.models,

@@ -1,6 +1,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
@@ -9,14 +10,21 @@ import pyarrow.parquet as pq
 from httpx import codes
 
 from fewdim.errors import FewdimError, InputError
-from fewdim.reports import Comparison, ComparisonMetric, ScoringResult, SweepResult
+from fewdim.reports import (
+    Comparison,
+    ComparisonMetric,
+    LabelsAdded,
+    Period,
+    ScoringResult,
+    SweepResult,
+)
 from fewdim.schema.columns import Label
 from fewdim_service.client.answers import Answers, in_parts
 from fewdim_service.client.connection import Connection
 from fewdim_service.client.data import Data, Read, body_of, query_of, source_of
 from fewdim_service.client.errors import ApiError, RowsWarning
 from fewdim_service.client.progress import is_watched
-from fewdim_service.client.resources import Datasets, Jobs, Models, path_of
+from fewdim_service.client.resources import Datasets, Jobs, Logs, Models, path_of
 from fewdim_service.schemas import (
     Dataset,
     Evaluation,
@@ -25,6 +33,7 @@ from fewdim_service.schemas import (
     JobKind,
     Model,
     Recalibrated,
+    Status,
 )
 
 if TYPE_CHECKING:
@@ -55,6 +64,7 @@ class Client:
         self.datasets = Datasets(self._connection)
         self.jobs = Jobs(self._connection, is_watched() if progress is None else progress)
         self.models = Models(self._connection)
+        self.logs = Logs(self._connection)
 
     def __enter__(self) -> Self:
         return self
@@ -150,6 +160,21 @@ class Client:
             self._connection.json, "POST", path_of("models", model, "recalibrate")
         )
         return self._send_labelled(post, data, read, name=name)
+
+    def label(self, name: str, data: Data, *, read: Read = None) -> LabelsAdded:
+        """Add true values to the model's log. Each row has the target, and a key or a time."""
+        post: Callable[..., LabelsAdded] = partial(self._ask, path_of("models", name, "labels"))
+        return self._send_labelled(post, data, read)
+
+    def status(
+        self, ref: str, *, period: Period | None = None, since: datetime | str | None = None
+    ) -> Status:
+        """Error, coverage, unusual rows and drift in the log, overall and by period."""
+        query = query_of(None, period=period, since=since and str(since))
+        status: Status = self._connection.json(
+            "GET", path_of("models", ref, "status"), params=query
+        )
+        return status
 
     def start(self, kind: JobKind, data: Data, /, *, read: Read = None, **request: Any) -> Job:
         """Upload if need be, and start a job. A refused job leaves no data set behind."""

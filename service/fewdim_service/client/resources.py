@@ -1,4 +1,4 @@
-"""A server's data sets, jobs and models."""
+"""A server's data sets, jobs, models and logs."""
 
 import re
 import uuid
@@ -20,6 +20,7 @@ from fewdim_service.schemas import (
     Job,
     JobKind,
     JobStatus,
+    Log,
     Metrics,
     Model,
     ModelBrief,
@@ -199,3 +200,23 @@ class Models(_Resource):
         """Never repeated: a bare name would by then mean the version before."""
         query = {"all_versions": all_versions}
         self._connection.send("DELETE", path_of("models", model), params=query)
+
+
+class Logs(_Resource):
+    def start(self, name: str, **settings: Any) -> Log:
+        """Record the model's predictions. The settings are `key`, `keep_days`, `time`, `within`."""
+        path = path_of("models", name, "log")
+        return Log(**self._connection.json("PUT", path, json=settings, repeatable=True))
+
+    def get(self, name: str) -> Log:
+        return Log(**self._connection.json("GET", path_of("models", name, "log")))
+
+    def download(self, name: str, path: str | PathLike[str]) -> None:
+        """Its rows, answers and labels: as Parquet, or as CSV if the path ends in .csv."""
+        query = {"format": "csv" if Path(path).suffix.lower() == ".csv" else "parquet"}
+        file = self._connection.send("GET", path_of("models", name, "log", "rows"), params=query)
+        Path(path).write_bytes(file.content)
+
+    def delete(self, name: str) -> None:
+        """Stop recording, and erase its rows and labels."""
+        self._connection.send("DELETE", path_of("models", name, "log"))

@@ -11,7 +11,7 @@ from fewdim_service import telemetry
 from fewdim_service.errors import DATABASE_DOWN, StorageRefusedError, UnavailableError
 from fewdim_service.schemas import Readiness
 from fewdim_service.settings import Settings
-from fewdim_service.store import jobs, pending_files, workers
+from fewdim_service.store import jobs, pending_files, prediction_logs, workers
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files
 
@@ -52,6 +52,7 @@ class Health:
             totals=jobs.totals(db),
             workers=workers.count_alive(db, self._lost_seconds),
             undeleted_files=pending_files.count_undeleted(db),
+            live={log.name: log.figures or {} for log in prediction_logs.every(db)},
         )
 
 

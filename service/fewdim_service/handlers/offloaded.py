@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from fewdim.schema.carried import carried_cells
 from fewdim.schema.columns import Cells
 from fewdim.schema.rows import RowReader
 from fewdim.spec import FitSpec, SweepSpec
@@ -64,7 +65,10 @@ def stored_rows(files: Files, key: str, reader: RowReader) -> Cells:
     from fewdim.tables.table import Table
 
     with files.reading(key) as path:
-        return Table.load(path).cells(reader.columns, reader.clock)
+        table = Table.load(path)
+    cells = table.cells(reader.columns, reader.clock)
+    cells.carried = carried_cells(table.data, (), reader.carry)
+    return cells
 
 
 def check_plan(files: Files, key: str, spec: FitSpec | SweepSpec) -> None:

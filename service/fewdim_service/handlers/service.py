@@ -9,13 +9,16 @@ from fewdim_service.handlers.datasets import Datasets
 from fewdim_service.handlers.exports import Exports
 from fewdim_service.handlers.health import Health
 from fewdim_service.handlers.jobs import Jobs
+from fewdim_service.handlers.log_upkeep import LogUpkeep
 from fewdim_service.handlers.models import Models
 from fewdim_service.handlers.plots import Plots
+from fewdim_service.handlers.prediction_logs import PredictionLogs
 from fewdim_service.handlers.questions import Questions
 from fewdim_service.jobs.queue import Queue
 from fewdim_service.processes import Pool
 from fewdim_service.serving.cache import ModelCache
 from fewdim_service.serving.predictions import Predictions
+from fewdim_service.serving.recorder import Recorder
 from fewdim_service.settings import Settings
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files
@@ -32,6 +35,8 @@ class Service:
         # Predictions have processes of their own, so that no upload keeps them waiting.
         self.offload = Pool(2, niceness=5, memory=settings.job_memory, preload=offloaded.PRELOAD)
         self._bulk = Pool(2, niceness=0, memory=settings.job_memory)
+        self._log_writer = Pool(1, niceness=5, memory=settings.job_memory)
+        self._recorder = Recorder(database, files, self._log_writer, settings.log_buffer_bytes)
         self.cache = ModelCache(database, files, settings.model_cache_bytes)
 
         self.datasets = Datasets(settings, database, files, self.offload)
@@ -40,20 +45,25 @@ class Service:
         self.plots = Plots(database, files, self.offload)
         self.questions = Questions(database, files, self.offload)
         self.exports = Exports(database, files, self.offload)
-        self.predictions = Predictions(files, self._bulk, self.cache)
+        self.predictions = Predictions(files, self._bulk, self.cache, self._recorder)
+        self.logs = PredictionLogs(database, files, self.offload, self.cache, self._recorder)
+        self._log_upkeep = LogUpkeep(database, files, self.offload, self.logs)
         self.health = Health(settings, database, files)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         self.offload.start(1)
-        chores = [asyncio.create_task(self.cache.watch()), asyncio.create_task(self._clear_spool())]
+        loops = (self.cache.watch, self._clear_spool, self._recorder.run, self._log_upkeep.run)
+        chores = [asyncio.create_task(loop()) for loop in loops]
         try:
             yield
         finally:
+            await self._recorder.finish()
             for chore in chores:
                 chore.cancel()
             self.offload.close()
             self._bulk.close()
+            self._log_writer.close()
 
     async def _clear_spool(self) -> None:
         """This machine may have no worker to do it."""

@@ -97,6 +97,7 @@ class Body:
                 self.options,
                 self.limits,
                 reader.clock,
+                carry=reader.carry,
                 can_warn=can_warn,
             )
         if self.format == "arrow":

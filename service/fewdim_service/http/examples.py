@@ -18,6 +18,8 @@ def _table(columns: list[str], rows: list[list[float]]) -> dict[str, Any]:
 
 LABELLED = _table(_COLUMNS, _ROWS)
 UNLABELLED = _table(_COLUMNS[:2], [[5, 2.5]])
+LOG = {"key": "sample", "keep_days": 90}
+LABELS = _table(["sample", "weight"], [[1, 6.25]])
 STORED = {"dataset": _DATASET}
 
 _TARGET = {**STORED, "target": "weight"}

@@ -8,7 +8,9 @@ from fastapi.responses import StreamingResponse
 
 from fewdim_service.handlers.service import Service
 from fewdim_service.http.bodies import JsonRoute
+from fewdim_service.schemas import NAME
 
+TABLE_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 _CHUNK_BYTES = 2**20
 
 
@@ -18,6 +20,7 @@ async def _service(request: Request) -> Service:
 
 
 Handlers = Annotated[Service, Depends(_service)]
+ModelName = Annotated[str, Path(pattern=f"^{NAME}$", examples=["example"])]
 Ref = Annotated[
     str,
     Path(

@@ -3,36 +3,44 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from cachetools import LRUCache
 
 from fewdim.errors import ModelFileError
+from fewdim.prediction_log.entries import LoggedPredictor
 from fewdim.runtime.predictor import Predictor, load
 from fewdim_service.errors import DamagedFileError, MissingFileError
-from fewdim_service.store import models
+from fewdim_service.store import models, prediction_logs
 from fewdim_service.store.database import Database, Record
 from fewdim_service.store.files import Files
 
-_WATCH_SECONDS = 0.2
+WATCH_SECONDS = 0.2
 # A model's schema and report take room too, which `Predictor.nbytes` does not count.
 _OVERHEAD_BYTES = 100_000
 
 
-@dataclass(frozen=True, slots=True)
-class Version:
+class RunningLog(NamedTuple):
+    id: str
+    key: str | None
+    time: str | None
+
+
+class Version(NamedTuple):
     name: str
     ref: str
     file: str
+    # Only the cache sets it, for the requests that are to be logged.
+    log: RunningLog | None = None
 
     @classmethod
     def of(cls, model: Record) -> "Version":
         return cls(model.name, models.ref_of(model), model.file)
 
 
-def predictor_cache(capacity: int) -> LRUCache[str, Predictor]:
-    """By file. Files never change, so none goes stale; the least used go when room runs out."""
+def predictor_cache(capacity: int) -> LRUCache[Version, Predictor]:
+    """Files never change, so none goes stale; the least used go when room runs out."""
     return LRUCache(capacity, lambda predictor: min(predictor.nbytes + _OVERHEAD_BYTES, capacity))
 
 
@@ -47,7 +55,8 @@ def naming(version: Version) -> Iterator[None]:
 
 def load_version(files: Files, version: Version) -> Predictor:
     with naming(version):
-        return load(files.read(version.file))
+        file, log = files.read(version.file), version.log
+        return LoggedPredictor(file, log.key, log.time) if log else load(file)
 
 
 class ModelCache:
@@ -66,17 +75,16 @@ class ModelCache:
             return version
         async with self._resolving:
             if not (version := self._versions.get(ref)):
-                model = await self._database.fetch(models.get, ref)
-                version = self._versions[ref] = Version.of(model)
+                version = self._versions[ref] = await self._database.fetch(_get, ref)
             return version
 
     async def predictor(self, version: Version) -> Predictor:
-        if predictor := self._predictors.get(version.file):
+        if predictor := self._predictors.get(version):
             return predictor
         async with self._loading:
-            if not (predictor := self._predictors.get(version.file)):
+            if not (predictor := self._predictors.get(version)):
                 predictor = await asyncio.to_thread(load_version, self._files, version)
-                self._predictors[version.file] = predictor
+                self._predictors[version] = predictor
             return predictor
 
     async def refresh(self) -> None:
@@ -90,9 +98,9 @@ class ModelCache:
             if revision == self._revision:
                 return
             current = await self._database.fetch(_find_all, list(self._versions))
-            for ref, model in current.items():
-                if model:
-                    self._versions[ref] = Version.of(model)
+            for ref, version in current.items():
+                if version:
+                    self._versions[ref] = version
                 else:
                     del self._versions[ref]
             self._revision = revision
@@ -101,8 +109,17 @@ class ModelCache:
         while True:
             with suppress(sa.exc.SQLAlchemyError):
                 await self.refresh()
-            await asyncio.sleep(_WATCH_SECONDS)
+            await asyncio.sleep(WATCH_SECONDS)
 
 
-def _find_all(db: sa.Connection, refs: list[str]) -> dict[str, Record | None]:
-    return {ref: models.find(db, ref) for ref in refs}
+def _get(db: sa.Connection, ref: str) -> Version:
+    return _served(db, models.get(db, ref))
+
+
+def _find_all(db: sa.Connection, refs: list[str]) -> dict[str, Version | None]:
+    return {ref: _served(db, model) if (model := models.find(db, ref)) else None for ref in refs}
+
+
+def _served(db: sa.Connection, model: Record) -> Version:
+    log = prediction_logs.find(db, model.name)
+    return Version.of(model)._replace(log=RunningLog(log.id, log.key, log.time) if log else None)

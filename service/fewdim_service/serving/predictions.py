@@ -6,6 +6,7 @@ from collections.abc import Callable
 import msgspec
 from cachetools import cached
 
+from fewdim.prediction_log.entries import LoggedPredictor, LogLayout
 from fewdim.runtime.answer import Answer
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells
@@ -14,6 +15,7 @@ from fewdim_service.errors import MissingFileError
 from fewdim_service.processes import Pool
 from fewdim_service.serving.batches import Batches
 from fewdim_service.serving.cache import ModelCache, Version, load_version, predictor_cache
+from fewdim_service.serving.recorder import Recorder
 from fewdim_service.store.files import Files
 
 # Up to here, the work takes less time than handing it to a thread.
@@ -36,11 +38,12 @@ class PredictRequest(msgspec.Struct):
 
 
 class Encoded(msgspec.Struct):
-    """A reply's body, and what the metrics count of it."""
+    """A reply's body, what the metrics count of it, and what its model's log is to keep."""
 
     content: bytes
     rows: int
     unusual: int
+    logged: tuple[LogLayout, Cells, Answer] | None = None
 
 
 # A protocol's part, given the predictor and its ref. It must survive pickling.
@@ -48,7 +51,8 @@ Work = Callable[[Predictor, str], PredictRequest]
 
 
 class Predictions:
-    def __init__(self, files: Files, bulk: Pool, cache: ModelCache) -> None:
+    def __init__(self, files: Files, bulk: Pool, cache: ModelCache, recorder: Recorder) -> None:
+        self._recorder = recorder
         self._files = files
         self._bulk = bulk
         self._cache = cache
@@ -73,12 +77,14 @@ class Predictions:
                 raise
             return await self.run(ref, work, size, heavy=heavy)
         telemetry.count_rows(version.name, encoded.rows, encoded.unusual)
+        if encoded.logged:
+            self._recorder.add(version, *encoded.logged, size)
         return encoded.content
 
     async def _on_the_loop(self, request: PredictRequest, predictor: Predictor) -> Encoded:
         if not request.compute and len(request.cells.values) == 1:
             answer = await self._batches.answer(predictor, request.cells, request.level)
-            return _encoded(request, answer)
+            return _encoded(request, predictor, answer)
         return _answered(request, predictor)
 
 
@@ -88,15 +94,18 @@ def _alone(work: Work, predictor: Predictor, ref: str) -> Encoded:
 
 def _answered(request: PredictRequest, predictor: Predictor) -> Encoded:
     if request.compute:
-        return _encoded(request, request.compute(request.cells))
-    return _encoded(request, predictor.answer(request.cells, request.level))
+        return _encoded(request, predictor, request.compute(request.cells))
+    return _encoded(request, predictor, predictor.answer(request.cells, request.level))
 
 
-def _encoded(request: PredictRequest, answer: Answer) -> Encoded:
-    return Encoded(request.encode(answer), len(request.cells.values), answer.count_unusual())
+def _encoded(request: PredictRequest, predictor: Predictor, answer: Answer) -> Encoded:
+    encoded = Encoded(request.encode(answer), len(request.cells.values), answer.count_unusual())
+    if encoded.rows and isinstance(predictor, LoggedPredictor) and predictor.logs(answer):
+        encoded.logged = predictor.layout, request.cells, answer
+    return encoded
 
 
-@cached(predictor_cache(_BULK_CACHE_BYTES), key=lambda files, version: version.file)
+@cached(predictor_cache(_BULK_CACHE_BYTES), key=lambda files, version: version)
 def _bulk_predictor(files: Files, version: Version) -> Predictor:
     return load_version(files, version)
 

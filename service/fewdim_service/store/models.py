@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from fewdim_service.errors import ConflictError, NotFoundError
 from fewdim_service.schemas import ALIAS, NAME
-from fewdim_service.store import jobs, pending_files
+from fewdim_service.store import jobs, pending_files, prediction_logs
 from fewdim_service.store.database import Record, page
 from fewdim_service.store.tables import aliases, catalog, model_names, models
 
@@ -22,7 +22,7 @@ def ref_of(model: Record) -> str:
 
 
 def revision(db: sa.Connection) -> int:
-    """A number that changes whenever some ref comes to mean something else."""
+    """A number that changes whenever some ref comes to mean something else, or a log changes."""
     number: int = db.execute(sa.select(catalog.c.revision)).scalar_one()
     return number
 
@@ -90,7 +90,7 @@ def publish(
     if version is None:
         version = 1
         db.execute(model_names.insert().values(name=name, last_version=version))
-    _changed(db)
+    changed(db)
     insert = models.insert().values(
         name=name,
         version=version,
@@ -116,23 +116,25 @@ def delete(db: sa.Connection, model: Record) -> None:
         raise ConflictError(f"Job {job} needs {ref}. Wait for it to end, or cancel it.")
     db.execute(models.delete().filter_by(name=model.name, version=model.version))
     pending_files.release(db, model.file)
-    _changed(db)
+    if not find(db, model.name) and (log := prediction_logs.find(db, model.name)):
+        prediction_logs.delete(db, log)
+    changed(db)
 
 
 def set_alias(db: sa.Connection, name: str, alias: str, version: int) -> None:
     get(db, f"{name}@{version}")
     db.execute(aliases.delete().filter_by(name=name, alias=alias))
     db.execute(aliases.insert().values(name=name, alias=alias, version=version))
-    _changed(db)
+    changed(db)
 
 
 def delete_alias(db: sa.Connection, name: str, alias: str) -> None:
     get(db, f"{name}@{alias}")
     db.execute(aliases.delete().filter_by(name=name, alias=alias))
-    _changed(db)
+    changed(db)
 
 
-def _changed(db: sa.Connection) -> None:
+def changed(db: sa.Connection) -> None:
     db.execute(catalog.update().values(revision=catalog.c.revision + 1))
 
 

@@ -101,6 +101,40 @@ aliases = sa.Table(
     sa.ForeignKeyConstraint(["name", "version"], ["models.name", "models.version"]),
 )
 
+# One for each model name that logs its predictions. A log that is started again has a new id.
+prediction_logs = sa.Table(
+    "prediction_logs",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("name", sa.String, nullable=False, unique=True),
+    sa.Column("started", sa.Double, nullable=False),
+    sa.Column("key", sa.String),
+    sa.Column("time", sa.String),
+    sa.Column("within", sa.String),
+    sa.Column("keep_days", sa.Double, nullable=False),
+    sa.Column("dropped", sa.BigInteger, nullable=False),
+    # When its upkeep is next due.
+    sa.Column("due", sa.Double, nullable=False),
+    # What Prometheus shows; whether rows have come or gone since; and when to look again.
+    sa.Column("figures", sa.JSON),
+    sa.Column("is_stale", sa.Boolean, nullable=False),
+    sa.Column("status_due", sa.Double, nullable=False),
+)
+
+# The Parquet files of a log: of rows, or of labels.
+log_parts = sa.Table(
+    "log_parts",
+    metadata,
+    _file_column("file"),
+    sa.Column("log", sa.String, sa.ForeignKey("prediction_logs.id"), nullable=False, index=True),
+    sa.Column("kind", sa.String, nullable=False),
+    sa.Column("rows", sa.BigInteger, nullable=False),
+    sa.Column("cells", sa.BigInteger, nullable=False),
+    # When its newest row was received.
+    sa.Column("last", sa.Double, nullable=False),
+    sa.PrimaryKeyConstraint("file"),
+)
+
 # Files that no record names, and when each may be deleted.
 pending_files = sa.Table(
     "pending_files",

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from fewdim.errors import InputError
+from fewdim.prediction_log.entries import LoggedPredictor
 from fewdim.runtime.answer import Answer
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells
@@ -89,6 +90,10 @@ def infer(
     request = _decode_numbers(content[:json_size])
     parameters = request.parameters or _Parameters()
     cells = _read(request.inputs, BytesIO(content[json_size:]), parameters, limits, model)
+    if request.id and isinstance(model, LoggedPredictor) and len(cells.values) == model.history + 1:
+        # A matrix has no room for a key, so the id of a request for one answer stands in.
+        keys = [None] * model.history + [request.id]
+        cells.carried = {model.layout.key or "": keys} | (cells.carried or {})
     encode = partial(_encode, request, cells, model, ref)
     compute = None if model.targets else model.components
     return PredictRequest(cells, parameters.level or level, encode, compute)

@@ -29,6 +29,32 @@ def upgrade() -> None:
         sa.Column("jobs", sa.BigInteger, nullable=False),
         sa.Column("seconds", sa.Double, nullable=False),
     )
+    op.create_table(
+        "prediction_logs",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("name", sa.String, nullable=False, unique=True),
+        sa.Column("started", sa.Double, nullable=False),
+        sa.Column("key", sa.String),
+        sa.Column("time", sa.String),
+        sa.Column("within", sa.String),
+        sa.Column("keep_days", sa.Double, nullable=False),
+        sa.Column("dropped", sa.BigInteger, nullable=False),
+        sa.Column("due", sa.Double, nullable=False),
+        sa.Column("figures", sa.JSON),
+        sa.Column("is_stale", sa.Boolean, nullable=False),
+        sa.Column("status_due", sa.Double, nullable=False),
+    )
+    op.create_table(
+        "log_parts",
+        sa.Column("file", sa.String, primary_key=True),
+        sa.Column(
+            "log", sa.String, sa.ForeignKey("prediction_logs.id"), nullable=False, index=True
+        ),
+        sa.Column("kind", sa.String, nullable=False),
+        sa.Column("rows", sa.BigInteger, nullable=False),
+        sa.Column("cells", sa.BigInteger, nullable=False),
+        sa.Column("last", sa.Double, nullable=False),
+    )
     op.execute(
         "INSERT INTO job_totals SELECT kind, status, count(*), coalesce(sum(ended - started), 0) "
         "FROM jobs WHERE ended IS NOT NULL GROUP BY kind, status"
