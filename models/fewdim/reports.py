@@ -236,10 +236,62 @@ class ValidationReport(ValidationUsed):
     served_rows: int
 
 
-class ColumnImportance(TypedDict):
-    column: str
+class _Importance(TypedDict):
+    """How far the loss rises if the values are shuffled, and what share of all rises that is."""
+
     importance: float
+    range: NotRequired[Range]
     share: float
+
+
+class LagImportance(_Importance):
+    lag: int
+
+
+class ColumnImportance(_Importance):
+    column: str
+    lags: NotRequired[list[LagImportance]]
+
+
+class Band(TypedDict):
+    """Neighbouring channels, and the sum of their shares."""
+
+    first: str
+    last: str
+    share: float
+
+
+class SpectrumImportance(TypedDict):
+    """`slopes` has, by target or class, the mean gradient at each of `columns`."""
+
+    columns: list[str]
+    slopes: dict[str, list[float]]
+    bands: list[Band]
+
+
+class ErrorAtCount(TypedDict):
+    count: int
+    error: float
+    method: str
+
+
+class ChosenColumn(TypedDict):
+    """`share` of the folds chose it. `used` says whether the served model has it."""
+
+    column: str
+    share: float
+    used: bool
+
+
+class SelectionReport(TypedDict):
+    """How `max_features` chose `count` columns out of `of_columns`."""
+
+    method: str
+    count: int
+    of_columns: int
+    curve: list[ErrorAtCount]
+    folds: int
+    chosen: list[ChosenColumn]
 
 
 class LeaderboardEntry(TypedDict):
@@ -263,6 +315,7 @@ class FitResult(TypedDict):
     """A fit that searched has a leaderboard, which fills while the job runs."""
 
     leaderboard: NotRequired[list[LeaderboardEntry]]
+    selection: NotRequired[SelectionReport]
 
 
 class Metrics(FitResult):
@@ -279,6 +332,8 @@ class Metrics(FitResult):
     linear_baseline: NotRequired[Scores]
     against_linear_baseline: NotRequired[Literal["better", "level", "worse"]]
     importance: NotRequired[list[ColumnImportance]]
+    importance_method: NotRequired[Literal["shuffling", "gradients"]]
+    spectrum: NotRequired[SpectrumImportance]
     blocks: NotRequired[list[BlockScores]]
     history: NotRequired[dict[str, list[float]]]
     parameters: NotRequired[int]

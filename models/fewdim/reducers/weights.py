@@ -7,6 +7,7 @@ from fewdim.arrays import Floats
 from fewdim.numerics.examples import Examples
 from fewdim.reducers.base import ReducerMethod, Reduction, gram_cost
 from fewdim.runtime.operations import Operation, Scale, Select
+from fewdim.selection import stepwise
 from fewdim.spec import ColumnWeights
 from fewdim.spec.base import Shape
 
@@ -15,12 +16,17 @@ def fit(spec: ColumnWeights, examples: Examples, seed: int) -> Reduction:
     weights: Floats = np.ones(examples.inputs.shape[1])
     if spec.by == "correlation":
         weights = _from_squares(spec, _squared_correlations(examples))
+    elif spec.by == "stepwise":
+        most = min(spec.keep or stepwise.MOST_COLUMNS, stepwise.MOST_COLUMNS)
+        taken = stepwise.significant(examples.inputs, examples.scaled_targets, most)
+        weights = np.bincount(taken, minlength=len(weights)).astype(float)
     else:
         for done in range(spec.passes):
             weighted = examples.through(_scale(weights)) if done else examples
             coefficients = weighted.ridge.layer.weight * weights[:, None]
             weights = _from_squares(spec, (coefficients**2).sum(axis=1))
     kept = np.sort(np.argsort(-weights, kind="stable")[: spec.keep])
+    kept = kept[weights[kept] > 0] if spec.by == "stepwise" else kept
     steps: list[Operation] = [_scale(weights[kept])]
     if len(kept) < len(weights):
         steps.insert(0, Select(kept))
@@ -31,6 +37,8 @@ def fit(spec: ColumnWeights, examples: Examples, seed: int) -> Reduction:
 
 def cost(spec: ColumnWeights, shape: Shape) -> float:
     sweeps = 2e-4 + 3e-9 * shape.rows * shape.inputs
+    if spec.by == "stepwise":
+        return 1e-3 + 3 * sweeps
     return sweeps if spec.by == "correlation" else spec.passes * (sweeps + gram_cost(shape))
 
 

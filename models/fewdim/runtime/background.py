@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from fewdim.arrays import Floats
+from fewdim.arrays import Floats, Ints
 from fewdim.runtime.encoder import Encoder
 
 FEWEST_ROWS, MOST_ROWS = 4, 32
@@ -21,12 +21,13 @@ class Background:
     deviations: Floats  # (rows, encoded)
 
     @classmethod
-    def fit(cls, encoded: Floats, answers: Floats) -> Self:
-        """The rows are spread evenly over `answers`, which has one figure for each."""
-        count = min(np.clip(CELLS // encoded.shape[1], FEWEST_ROWS, MOST_ROWS), len(encoded))
-        places = ((np.arange(count) + 0.5) * len(encoded) / count).astype(int)
-        rows = encoded[np.argsort(answers, kind="stable")[places]]
-        return cls(encoded.mean(axis=0), (rows - rows.mean(axis=0)).astype(np.float32))
+    def fit(cls, encoded: Floats, trained: Ints, targets: Floats | Ints) -> Self:
+        """Takes some of the rows `trained`, spread evenly over `targets`."""
+        count = min(np.clip(CELLS // encoded.shape[1], FEWEST_ROWS, MOST_ROWS), len(trained))
+        places = ((np.arange(count) + 0.5) * len(trained) / count).astype(int)
+        rows = encoded[trained[np.argsort(targets[trained], kind="stable")[places]]]
+        mean = np.bincount(trained, minlength=len(encoded)) @ encoded / len(trained)
+        return cls(mean, (rows - rows.mean(axis=0)).astype(np.float32))
 
     @classmethod
     def of_medians(cls, encoder: Encoder) -> Self:

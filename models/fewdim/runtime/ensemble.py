@@ -85,7 +85,7 @@ def _terms(members: Sequence[Member]) -> list[Term]:
             case [Affine() as layer]:
                 linear.append((member.weight, layer))
             case steps:
-                by_first_step[_content(steps[0]) if steps else id(member)].append(member)
+                by_first_step[content(steps[0]) if steps else id(member)].append(member)
     terms: list[Term] = []
     if linear:
         weight: Any = sum(share * layer.weight for share, layer in linear)
@@ -141,7 +141,7 @@ def _as_float64(operation: Operation) -> Operation:
     return replace(operation, **{name: a.astype(float, copy=False) for name, a in floats.items()})
 
 
-def _content(operation: Operation) -> Hashable:
+def content(operation: Operation) -> Hashable:
     """Equal for operations that do the same."""
     arrays = {name: (a.shape, a.tobytes()) for name, a in _arrays(operation).items()}
     return type(operation).__name__, *(_values(operation) | arrays).values()

@@ -98,11 +98,16 @@ def _attribute(
     for block in _blocks(len(encoded), step):
         paths = _Paths(function, starts, encoded[block], asked[block], step * len(starts))
         contributions[block] = by_input(model, paths.integrate(at_starts))
-    # What the sum still misses, as when an answer is held at a floor, is shared out by size.
-    base, sizes = at_starts.mean(axis=0)[asked], np.abs(contributions)
-    missed, total = answers - base - contributions.sum(axis=1), sizes.sum(axis=1)
-    contributions += sizes / np.where(total > 0, total, 1.0)[:, None] * missed[:, None]
-    return np.where(total > 0, base, answers), contributions
+    base = at_starts.mean(axis=0)[asked]
+    contributions = adding_up(contributions, answers - base)
+    return np.where(contributions.any(axis=1), base, answers), contributions
+
+
+def adding_up(parts: Floats, totals: Floats) -> Floats:
+    """Shares out by size what a row's sum still misses, as when an answer is held at a floor."""
+    sizes = np.abs(parts)
+    missed = (totals - parts.sum(axis=1)) / (sizes.sum(axis=1) + 1e-150)
+    return np.asarray(parts + sizes * missed[:, None])
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,16 @@ Each function here returns its outputs with a *pullback*: given the gradient of 
 outputs, row by row, it gives the gradient of that figure by the inputs.
 """
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial, reduce
 from typing import assert_never
 
 import numpy as np
 
 from fewdim.arrays import Floats, Ints
 from fewdim.runtime.classes import Classes
-from fewdim.runtime.ensemble import Member, fuse_affine
+from fewdim.runtime.ensemble import Member, content, fuse_affine
 from fewdim.runtime.model import Model
 from fewdim.runtime.operations import (
     ACTIVATIONS,
@@ -32,18 +34,19 @@ from fewdim.runtime.operations import (
 )
 
 Pullback = Callable[[Floats], Floats]
+Function = Callable[[Floats], tuple[Floats, Pullback]]
 
 
 class Differentiable:
     """A model's calibrated probabilities, or its predictions before any floor is applied."""
 
     def __init__(self, model: Model) -> None:
-        self._members = [Member(m.weight, fuse_affine(m.operations)) for m in model.members]
+        self._raw = _blend([Member(m.weight, fuse_affine(m.operations)) for m in model.members])
         self._classes = model.classes
         self._offset = model.intervals.offset if model.intervals else 0.0
 
     def __call__(self, encoded: Floats) -> tuple[Floats, Pullback]:
-        raw, pull = _through_members(self._members, encoded)
+        raw, pull = self._raw(encoded)
         if not self._classes:
             return raw + self._offset, pull
         probabilities, pull_raw = _through_calibration(self._classes, raw)
@@ -63,16 +66,32 @@ def through(operations: Sequence[Operation], x: Floats) -> tuple[Floats, Pullbac
     return values[-1], pull
 
 
-def _through_members(members: Sequence[Member], x: Floats) -> tuple[Floats, Pullback]:
-    runs = [(member.weight, *through(member.operations, x)) for member in members]
+def _blend(members: Sequence[Member]) -> Function:
+    """Their weighted sum. A leading step that several share is run, and pulled through, once."""
+    by_first_step: dict[Hashable, list[Member]] = defaultdict(list)
+    for member in members:
+        steps = member.operations
+        by_first_step[content(steps[0]) if len(steps) > 1 else id(member)].append(member)
+    terms: list[Function] = []
+    for first, *others in by_first_step.values():
+        if others:
+            rests = [Member(each.weight, each.operations[1:]) for each in (first, *others)]
+            terms.append(partial(_after, first.operations[0], _blend(rests)))
+        else:
+            weighting = Scale(np.full((1, 1), first.weight), np.zeros((1, 1)))
+            terms.append(partial(through, [*first.operations, weighting]))
+    return partial(_sum, terms)
 
-    def pull(gradient: Floats) -> Floats:
-        total = np.zeros(x.shape)
-        for weight, _, pull_member in runs:
-            total += pull_member(weight * gradient)
-        return total
 
-    return np.asarray(sum(weight * outputs for weight, outputs, _ in runs)), pull
+def _after(step: Operation, rest: Function, x: Floats) -> tuple[Floats, Pullback]:
+    middle, pull_step = through([step], x)
+    outputs, pull_rest = rest(middle)
+    return outputs, lambda gradient: pull_step(pull_rest(gradient))
+
+
+def _sum(terms: Sequence[Function], x: Floats) -> tuple[Floats, Pullback]:
+    outputs, pulls = zip(*(term(x) for term in terms), strict=True)
+    return reduce(np.add, outputs), lambda gradient: reduce(np.add, (p(gradient) for p in pulls))
 
 
 def _through_calibration(classes: Classes, raw: Floats) -> tuple[Floats, Pullback]:

@@ -270,7 +270,9 @@ class Filter:
         """The weights that give from untreated rows what these give from treated ones."""
         absorbed = weight.copy()
         absorbed[self.columns] = 0
-        np.add.at(absorbed, self.neighbours, self.taps[:, :, None] * weight[self.columns])
+        parts = np.split(weight[self.columns], range(BAND_WIDTH, len(self.columns), BAND_WIDTH))
+        for (read, matrix), part in zip(self._bands, parts, strict=True):
+            absorbed[read] += matrix @ part
         return absorbed
 
 

@@ -16,6 +16,8 @@ MOST_COLUMNS = 40
 RIDGE = 1e-7
 # A swap must take this share off the squared error.
 LEAST_GAIN = 0.01
+# A search for significant columns ends after so many have been added in vain.
+PATIENCE = 3
 
 
 def select(candidates: Candidates, counts: Sequence[int]) -> list[Ints]:
@@ -33,6 +35,24 @@ def select(candidates: Candidates, counts: Sequence[int]) -> list[Ints]:
                 break
         subsets.append(inputs())
     return subsets
+
+
+def significant(x: Floats, y: Floats, most: int) -> Ints:
+    """Up to `most` columns: as many as minimise the extended BIC (Chen and Chen, 2008).
+
+    Its penalty grows with the number of columns on offer, so the best of many by luck stays out.
+    """
+    fit, (rows, width), subsets = _LeastSquares(x - x.mean(axis=0), y), x.shape, []
+    for count in range(1, min(most, width, max(1, rows // 4)) + 1):
+        fit.add_best()
+        for _ in range(count):
+            if not fit.swap_best():
+                break
+        criterion = rows * np.log(fit.error) + count * np.log(rows * width**2)
+        subsets.append((criterion, sorted(fit.chosen)))
+        if count - len(min(subsets)[1]) >= PATIENCE:
+            break
+    return np.array(min(subsets)[1])
 
 
 class _LeastSquares:
@@ -63,8 +83,7 @@ class _LeastSquares:
         gains = freed / (self._left_squares[:, None] + shares * self._loadings) - losses
         gains[self.chosen] = -np.inf
         column, place = np.unravel_index(gains.argmax(), gains.shape)
-        error = self._total - np.vdot(self._coefficients, self._moments[self.chosen])
-        if gains[column, place] <= LEAST_GAIN * error:
+        if gains[column, place] <= LEAST_GAIN * self.error:
             return False
         self.chosen[place] = int(column)
         self._products[:, place] = self._x[:, column] @ self._x
@@ -75,6 +94,7 @@ class _LeastSquares:
         gram = self._products[self.chosen] + self._ridge * np.eye(len(self.chosen))
         inverse, moments = np.linalg.inv(gram), self._moments[self.chosen]
         self._pivots, self._coefficients = np.diag(inverse), inverse @ moments
+        self.error = max(self._total - np.vdot(self._coefficients, moments), 1e-300)
         self._loadings = self._products @ inverse
         # What is left of each column, once the chosen ones have explained all they can of it.
         self._left_moments = self._moments - self._loadings @ moments

@@ -13,7 +13,7 @@ from fewdim.spec.pipeline import (
     WeightedPipeline,
 )
 from fewdim.spec.reducers import ICA, PCA, PLS, ColumnWeights, NoReducer, Reducer
-from fewdim.spec.requests import FitSpec, SweepSpec, TableSpec, Validation
+from fewdim.spec.requests import FitSpec, Selection, SelectionType, SweepSpec, TableSpec, Validation
 
 __all__ = [
     "BPNN",
@@ -36,6 +36,8 @@ __all__ = [
     "Reducer",
     "SavitzkyGolay",
     "Scaling",
+    "Selection",
+    "SelectionType",
     "Step",
     "SweepSpec",
     "TableSpec",

@@ -94,8 +94,9 @@ class ColumnWeights(_Reducer):
     NEEDS_TARGET: ClassVar[bool] = True
 
     type: Literal["weights"] = "weights"
-    by: Literal["correlation", "coefficients"] = Field(
-        default="correlation", description="With the target, or of a ridge regression on it."
+    by: Literal["correlation", "coefficients", "stepwise"] = Field(
+        default="correlation",
+        description="With the target; of a ridge regression; or 1 for the few that stepwise takes.",
     )
     power: float = Field(default=1.0, ge=0, le=20, description="0 weights all kept columns alike.")
     passes: int = Field(default=1, ge=1, le=20, description="Of `coefficients`: how many refits.")

@@ -11,6 +11,16 @@ from fewdim.spec.reducers import PCA, Components, Reducer
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Lags = Annotated[tuple[Annotated[int, Field(ge=0, le=10_000)], ...], Field(min_length=1), OneOrMany]
+Id = StrictBool | StrictInt | float | str
+RowNumbers = tuple[Annotated[StrictInt, Field(ge=0)], ...]
+SelectionType = Literal["stepwise", "correlation", "ridge", "trees"]
+
+
+class Selection(Settings):
+    """How `max_features` chooses its columns. What is left out is chosen by cross-validation."""
+
+    type: SelectionType | None = None
+    count: int | None = Field(default=None, ge=1, description="How many columns to take.")
 
 
 class Validation(Settings):
@@ -53,6 +63,9 @@ class TableSpec(Settings):
     task: Literal["classification", "regression"] | None = None
     features: Names | None = None
     ignore: Names = ()
+    exclude_rows: RowNumbers | dict[str, Annotated[tuple[Id, ...], OneOrMany]] = Field(
+        default=(), description="Rows to leave out: their numbers from 0, or their ids by column."
+    )
     lags: dict[str, Lags] = Field(
         default={}, description="For a name or pattern, how many rows back to look."
     )
@@ -84,6 +97,10 @@ class FitSpec(TableSpec):
     )
     effort: Literal["quick", "normal", "thorough"] = "normal"
     prefer: Literal["accurate", "small"] = "accurate"
+    max_features: int | None = Field(
+        default=None, ge=1, description="The model needs at most this many input columns."
+    )
+    selection: Annotated[Selection, TypeAlone] | None = None
     level: Share = Field(default=0.9, description="The share of values an interval should hold.")
     positive: StrictBool | StrictInt | float | str | None = Field(
         default=None, description="The class that `threshold` applies to; by default the rarest."
@@ -103,6 +120,12 @@ class FitSpec(TableSpec):
             raise ValueError("Name a target. To only transform, give a pca or ica reducer alone.")
         if not self.targets and (self.validation or self.class_weight or self.threshold):
             raise ValueError("validation, class_weight and threshold need a target")
+        if self.max_features and not self.targets:
+            raise ValueError("max_features needs a target to choose the columns by")
+        if self.max_features and any(one.preprocess for one in (self, *self.blend)):
+            raise ValueError("preprocess reads a whole spectrum, so it cannot go with max_features")
+        if self.selection and (self.selection.count or 1) > (self.max_features or 0):
+            raise ValueError("selection needs max_features, and its count cannot be larger")
         if self.blend and (self.reducer is None or self.network is None):
             raise ValueError("a blend needs the main reducer and network as well")
         if unknown := {name for one in self.blend for name in one.target or ()} - {*self.targets}:

@@ -47,6 +47,8 @@ class Split:
 class Splits:
     scored: list[Split]
     served: Split
+    # The first split's rows with the served model's columns, if each fold chooses its own.
+    inspected: Fold | None = None
 
     @property
     def folds(self) -> dict[str, Fold]:
@@ -73,6 +75,11 @@ def make_splits(inspection: Inspection, seed: int, repeat: int = 0) -> Splits:
             f"That validation leaves under {FEWEST_TRAINING_ROWS} rows to train on. Hold out fewer."
         )
     return splits
+
+
+def every_row_folds(inspection: Inspection, seed: int) -> list[Fold]:
+    """They hold out each row once, and keep groups and runs of time together."""
+    return _inner_folds(inspection, inspection.order, np.random.default_rng(seed))
 
 
 def _cross_validated(inspection: Inspection, parts: Ints, rng: np.random.Generator) -> Splits:

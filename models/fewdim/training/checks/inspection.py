@@ -29,6 +29,7 @@ SMALL_TEST_SHARE, LARGE_TEST_SHARE, MANY_ROWS = 0.25, 0.2, 1000
 @dataclass(frozen=True, eq=False)
 class Inspection:
     problem: Problem  # with wild inputs blank, and the checks' findings
+    as_read: Problem  # with every cell as the table has it
     trained: Flags  # (rows, outputs): the targets that may be trained on
     groups: Ints  # rows with one code stay on one side of every split
     order: Ints  # the rows, oldest first, with each group's rows together
@@ -49,7 +50,7 @@ def inspect_rows(
     table: Table, problem: Problem, spec: TableSpec, cross_validate: bool = True
 ) -> Inspection:
     """`cross_validate` says whether a short table gets folds by default."""
-    trained, history = ~np.isnan(problem.y), problem.lag_features.history
+    as_read, trained, history = problem, ~np.isnan(problem.y), problem.lag_features.history
     if not spec.keep_outliers:
         problem, trained = without_wild_cells(problem)
     if rules.TRAIN_ON_COPIES_ONCE:
@@ -80,6 +81,7 @@ def inspect_rows(
         )
     return Inspection(
         _annotated(problem, time_column=time, findings=findings),
+        as_read,
         trained,
         groups,
         _in_order(table, problem, groups, validation.column if is_ordered else None),

@@ -10,9 +10,13 @@ from fewdim.tables.reader import read_frame
 from fewdim.tables.table import Table
 from fewdim.training.outcome import Outcome
 from fewdim.training.plans.base import Plan, Round
+from fewdim.training.checks import inspect_rows
 from fewdim.training.plans.fit import FitPlan
+from fewdim.training.plans.selection import SelectionPlan
 from fewdim.training.plans.sweep import SweepPlan
 from fewdim.training.plans.transform import TransformPlan
+from fewdim.training.problem import build_problem
+from fewdim.training.splits import make_splits
 
 __all__ = ["Outcome", "Plan", "Round", "fit", "make_plan", "sweep"]
 
@@ -21,7 +25,11 @@ def make_plan(table: Table, spec: FitSpec | SweepSpec) -> Plan:
     """Raises InputError, before any training, if the request cannot work on this table."""
     if isinstance(spec, SweepSpec):
         return SweepPlan(table, spec)
-    return FitPlan(table, spec) if spec.targets else TransformPlan(table, spec)
+    if not spec.targets:
+        return TransformPlan(table, spec)
+    inspection = inspect_rows(table, build_problem(table, spec), spec)
+    plan = SelectionPlan if spec.max_features else FitPlan
+    return plan(spec, inspection, make_splits(inspection, spec.seed))
 
 
 def fit(

@@ -1,24 +1,24 @@
 """The plan of a fit: search within each split, score on its test rows, then refit on all rows."""
 
 from collections.abc import Generator
+from dataclasses import replace
 
 from fewdim import rules
 from fewdim.errors import FitError, InputError
 from fewdim.reports import FitResult
 from fewdim.spec import FitSpec, Pipeline, WeightedPipeline
-from fewdim.tables.table import Table
-from fewdim.training.checks import inspect_rows
+from fewdim.training.checks import Inspection
 from fewdim.training.design import ModelDesign, output_groups
 from fewdim.training.outcome import Outcome
 from fewdim.training.plans.base import Plan, Stage
-from fewdim.training.problem import Problem, build_problem
+from fewdim.training.problem import Problem
 from fewdim.training.problem.targets import find_label
 from fewdim.training.report import FinishedFit, build_report
 from fewdim.training.search.blend import BlendWeights
 from fewdim.training.search.candidates import fixes_the_pipeline
 from fewdim.training.search.defaults import Defaults
 from fewdim.training.search.search import Search
-from fewdim.training.splits import Split, make_splits
+from fewdim.training.splits import Split, Splits
 from fewdim.training.trials import Outputs, Results, Trial, TrialRunner
 
 # Up to so many targets each get a search of their own.
@@ -26,11 +26,18 @@ MOST_SEARCHED_APART = 8
 
 
 class FitPlan(Plan):
-    def __init__(self, table: Table, spec: FitSpec) -> None:
-        self.spec, self.inspection = spec, inspect_rows(table, build_problem(table, spec), spec)
+    def __init__(
+        self,
+        spec: FitSpec,
+        inspection: Inspection,
+        splits: Splits,
+        summary: FitResult | None = None,
+    ) -> None:
+        """`summary` is what an earlier round has found."""
+        self.spec, self.inspection, self.splits = spec, inspection, splits
+        self._summary = summary or FitResult()
         self.problem = problem = self.inspection.problem
         _check_threshold(spec, problem)
-        self.splits = splits = make_splits(self.inspection, spec.seed)
         self.folds, self.runner = splits.folds, TrialRunner(self.inspection, spec.seed)
         self.is_search = not fixes_the_pipeline(spec)
 
@@ -56,7 +63,7 @@ class FitPlan(Plan):
         )
 
     def stages(self, results: Results) -> Generator[Stage, None, Outcome]:
-        searches, splits, summary = self.searches.values(), self.splits, FitResult()
+        searches, splits, summary = self.searches.values(), self.splits, self._summary.copy()
         tuned = [*splits.scored, splits.served] if self.is_search else splits.scored
         yield Stage([t for one in searches for s in tuned for t in one.baseline_trials(s)], 0.15)
         if self.is_search:
@@ -78,7 +85,8 @@ class FitPlan(Plan):
             summary["leaderboard"] = [entry for board in boards for entry in board]
 
         test_folds = [split.whole for split in splits.scored]
-        kept = [*served.member_trials(keep=True), *scored[0].member_trials(keep=True)]
+        inspected = replace(scored[0], split=Split(splits.inspected or test_folds[0], [], []))
+        kept = [*served.member_trials(keep=True), *inspected.member_trials(keep=True)]
         trials = [t for design in (*scored, *baselines) for t in design.member_trials()]
         trials += [t for design in (*scored, served) for t in design.calibration_trials(test_folds)]
         yield Stage([*kept, *trials], 0.97, summary)
@@ -86,7 +94,7 @@ class FitPlan(Plan):
             if error := results[trial].error:
                 raise FitError(error)
         fit = FinishedFit(
-            self._recorded(served), self.inspection, results, served, scored, baselines
+            self._recorded(served), self.inspection, results, served, scored, inspected, baselines
         )
         return build_report(fit, summary)
 

@@ -12,6 +12,7 @@ from fewdim.schema.columns import Column
 from fewdim.spec import TableSpec
 from fewdim.tables.table import Table
 from fewdim.training.problem.columns import find, listed, match
+from fewdim.training.problem.exclusions import excluded_rows
 from fewdim.training.problem.inputs import lag_features_of, usable_inputs
 from fewdim.training.problem.problem import Problem
 from fewdim.training.problem.targets import find_classes, labels_as_written, row_weights
@@ -32,6 +33,9 @@ def build_problem(table: Table, spec: TableSpec) -> Problem:
 
     rows, features = np.arange(lags.history, len(table)), lags(values)
     y = y[rows]
+    if spec.exclude_rows:
+        kept = ~excluded_rows(table, spec, findings)[rows]
+        rows, y, features = rows[kept], y[kept], features[kept]
     if targets and not (labelled := _labelled(targets, rows, y, findings)).all():
         rows, y, features = rows[labelled], y[labelled], features[labelled]
     if (count := np.min(np.isfinite(y).sum(axis=0), initial=len(rows))) < MIN_ROWS:

@@ -8,8 +8,10 @@ import numpy as np
 from fewdim.evaluation.drift import fit_reference
 from fewdim.numerics.examples import Examples
 from fewdim.reports import Description, FitResult, Metrics
+from fewdim.runtime.background import Background
 from fewdim.runtime.model import Model
 from fewdim.runtime.model_file import write_model
+from fewdim.runtime.training_rows import TrainingRows, fingerprints
 from fewdim.spec import FitSpec
 from fewdim.training.outcome import Outcome
 from fewdim.training.preprocessing import Preprocessor
@@ -18,6 +20,7 @@ from fewdim.training.report.components import Components, find_components
 from fewdim.training.report.description import describe, describe_network
 from fewdim.training.report.findings import score_findings
 from fewdim.training.report.finished import FinishedFit
+from fewdim.training.report.influence import add_importance
 from fewdim.training.report.scores import TestRows, fit_metrics
 
 __all__ = ["FinishedFit", "build_report", "build_transform_report"]
@@ -28,7 +31,9 @@ def build_report(fit: FinishedFit, summary: FitResult) -> Outcome:
     tested = TestRows.of(fit, model)
     metrics = fit_metrics(fit, tested)
     metrics.update(summary)  # type: ignore[typeddict-item]
+    add_importance(metrics, fit, model, tested)
     model.test_sample = tested.sample()
+    _add_training_rows(model, fit, tested)
 
     main = next(iter(fit.served.member_trials()))
     rows = fit.inspection.trainable(main.fold.train, main.outputs)
@@ -44,6 +49,18 @@ def build_report(fit: FinishedFit, summary: FitResult) -> Outcome:
     description = describe(fit.spec, problem, components, findings)
     describe_network(description, fit, model)
     return _published(problem, model, components, description, metrics, summary)
+
+
+def _add_training_rows(model: Model, fit: FinishedFit, tested: TestRows) -> None:
+    """What explanations and comparisons need to know of them."""
+    problem, as_read = fit.inspection.problem, fit.inspection.as_read
+    trained = np.flatnonzero(fit.inspection.trained.any(axis=1))
+    model.background = Background.fit(
+        problem.encoded, trained, problem.labels if problem.classes else problem.y[:, 0]
+    )
+    targets = problem.classes.cells[problem.labels, None] if problem.classes else problem.y
+    prints = fingerprints(as_read.features, targets)
+    model.training_rows = TrainingRows.of(problem.rows, prints, tested.rows, tested.scored.outputs)
 
 
 def build_transform_report(spec: FitSpec, problem: Problem, preprocessor: Preprocessor) -> Outcome:

@@ -6,14 +6,13 @@ import numpy as np
 
 from fewdim.arrays import Floats
 from fewdim.evaluation.confidence import MIN_CLUSTERS
-from fewdim.evaluation.importance import dominant
 from fewdim.evaluation.scored import Scored
 from fewdim.findings import Finding, finding
 from fewdim.reports import Metrics
 from fewdim.runtime.model import Model
-from fewdim.training.problem.columns import listed
+from fewdim.training.report.far_rows import influential_rows
 from fewdim.training.report.finished import FinishedFit
-from fewdim.training.report.influence import influential_rows
+from fewdim.training.report.influence import leak_findings
 from fewdim.training.report.scores import TestRows
 
 # A difference counts if it is this many standard errors from 0.
@@ -59,12 +58,8 @@ def _against_baselines(fit: FinishedFit, tested: TestRows, metrics: Metrics) -> 
         yield finding(
             "no_better_than_baseline", f"The model is not clearly better than the {method}."
         )
-    elif columns := [c for c in dominant(metrics["importance"]) if c not in fit.spec.targets]:
-        message = (
-            f"Most of the score comes from {listed(columns)}. Will that be known at prediction "
-            "time? If not, fit again with it under `ignore`."
-        )
-        yield finding("possible_leak", message, columns=columns)
+    else:
+        yield from leak_findings(fit, metrics["importance"])
 
 
 def _gain(fit: FinishedFit, tested: TestRows, rival: Scored) -> float:

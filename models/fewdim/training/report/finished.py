@@ -16,7 +16,8 @@ class FinishedFit:
     inspection: Inspection
     results: Results
     served: ModelDesign
-    scored: list[ModelDesign]  # one for each set of test rows; the first one's members were kept
+    scored: list[ModelDesign]  # one for each set of test rows
+    inspected: ModelDesign  # the first of those, with the served model's columns and its members
     baselines: list[ModelDesign]  # the tuned ridge regression of each of those
 
     @cached_property

@@ -1,64 +1,131 @@
-"""Names the few rows that make a regression's score far worse, or far better, than the rest."""
+"""Which columns a model relies on, and whether it would fail without the chief of them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from fewdim.arrays import Flags, Floats, Ints
-from fewdim.evaluation.scored import Scored
+from fewdim.arrays import Floats, Ints
+from fewdim.evaluation import importance
 from fewdim.findings import Finding, finding
-from fewdim.training.problem import Problem
+from fewdim.reports import Band, ColumnImportance, Metrics, SpectrumImportance
+from fewdim.runtime.gradients import Differentiable
+from fewdim.runtime.model import Model
+from fewdim.schema.cell import to_text
+from fewdim.training.checks import Inspection
+from fewdim.training.problem.columns import listed, match
+from fewdim.training.report.baselines import naive_outputs
+from fewdim.training.report.finished import FinishedFit
+from fewdim.training.report.scores import TestRows
+from fewdim.training.splits import Fold
+from fewdim.training.trials import Trial, TrialRunner
 
-FEWEST_ROWS = 20
-# A row is far out at this many median absolute deviations, which is about six of a Gaussian.
-FAR_OUT = 9
-# The far rows are told of if they carry this share of the squared error, or of R2.
-CARRIED = 0.5
-SHOWN = 8
+BANDS, NARROWEST_BAND = 24, 5
+# A spectrum's mean gradient is given for so many outputs, and taken over so many rows.
+SLOPE_OUTPUTS, SLOPE_ROWS = 6, 32
+# The refits that test a leak take no more rows.
+REFIT_ROWS = 1500
+# A leak is borne out if, without it, this share of the gain over the naive answer is lost,
+LOST_GAIN = 0.4
+# or if a loss below this share of the naive one grows by this factor.
+NEARLY_PERFECT, LOSS_GROWTH = 0.05, 4.0
 
 
-def influential_rows(problem: Problem, rows: Ints, scored: Scored) -> Iterator[Finding]:
-    if problem.classes:
+def add_importance(metrics: Metrics, fit: FinishedFit, served: Model, tested: TestRows) -> None:
+    problem, fold = fit.inspection.problem, fit.scored[0].split.whole
+    sets, rows = importance.ShuffledSets(served), fold.held_out
+    if sets.are_few:
+        weights, groups = problem.weights[rows, None] * problem.loss_scale, tested.groups
+        rises = importance.by_shuffling(
+            sets, tested.model, problem.encoded[rows], problem.y[rows], weights, groups[: len(rows)]
+        )
+    else:
+        unseen = len(rows) / len(problem)
+        rises = importance.by_gradients(
+            sets, served, tested.model, unseen, problem.encoded, problem.loss_scale
+        )
+    metrics["importance"] = importance.ranked(sets, rises)
+    metrics["importance_method"] = "shuffling" if sets.are_few else "gradients"
+    if fit.inspection.spectrum:
+        metrics["spectrum"] = _along_spectrum(fit.inspection, served, metrics["importance"])
+
+
+def _along_spectrum(
+    inspection: Inspection, model: Model, ranked: list[ColumnImportance]
+) -> SpectrumImportance:
+    problem = inspection.problem
+    names = [column.name for column in match(inspection.spectrum, problem.numbers, "spectrum")]
+    places = {column.name: place for place, column in enumerate(problem.numbers)}
+    channels = [places[name] for name in names]
+    rows = problem.encoded[:: len(problem) // SLOPE_ROWS + 1]
+    outputs, pull = Differentiable(model)(rows)
+    labels = model.classes.labels if model.classes else [target.name for target in model.targets]
+    shown = list(range(min(len(labels), SLOPE_OUTPUTS)))
+    if model.classes and model.classes.positive is not None:
+        shown = [model.classes.positive]
+    slopes = {}
+    for output in shown:
+        followed = np.zeros(outputs.shape)
+        followed[:, output] = 1
+        slopes[to_text(labels[output])] = importance.rounded(pull(followed).mean(axis=0)[channels])
+    shares = {each["column"]: each["share"] for each in ranked}
+    runs = np.array_split(np.array(names, object), min(BANDS, len(names) // NARROWEST_BAND))
+    bands = [Band(first=run[0], last=run[-1], share=sum(shares[n] for n in run)) for run in runs]
+    return SpectrumImportance(columns=names, slopes=slopes, bands=bands)
+
+
+def leak_findings(fit: FinishedFit, ranked: list[ColumnImportance]) -> Iterator[Finding]:
+    """Importance only names a suspect, since other columns may hold the same information."""
+    suspects = [name for name in _dominant(ranked) if name not in fit.spec.targets]
+    if not suspects:
         return
-    for target, actual, outputs in zip(
-        problem.targets, scored.actual.T, scored.outputs.T, strict=True
-    ):
-        known = ~np.isnan(actual)
-        if known.sum() >= FEWEST_ROWS:
-            yield from _of_target(
-                target.name, problem.rows[rows[known]], actual[known], outputs[known]
-            )
-
-
-def _of_target(name: str, rows: Ints, actual: Floats, outputs: Floats) -> Iterator[Finding]:
-    squares = (outputs - actual) ** 2
-
-    def without(far: Flags) -> str:
-        rmse = np.sqrt(squares[~far].mean())
-        return f"Without them RMSE is {rmse:.3g} and R2 is {_r2(actual[~far], squares[~far]):.2f}."
-
-    far = _far_out(outputs - actual)
-    if (share := squares[far].sum() / (squares.sum() + 1e-300)) > CARRIED:
-        worst = rows[far][np.argsort(-squares[far])]
-        shown = ", ".join(map(str, worst[:SHOWN])) + (" and more" if len(worst) > SHOWN else "")
+    naive, whole, without = _losses_of_refits(fit, suspects)
+    is_lost = without - whole > LOST_GAIN * (naive - whole) > 0
+    if is_lost or (whole < NEARLY_PERFECT * naive and without > LOSS_GROWTH * whole):
         message = (
-            f"{far.sum():,} of the {len(rows):,} test rows carry {share:.0%} "
-            f"of the squared error in {name!r}: rows {shown}, counting from 0. {without(far)}"
+            f"Much of the score comes from {listed(suspects)}. A refit without that leaves "
+            f"{without / naive:.0%} of the baseline's squared error, against {whole / naive:.0%} "
+            "with it. Will it be known at prediction time? If not, fit again with it under `ignore`."
         )
-        yield finding("rows_carry_error", message, rows=worst, columns=[name])
-    far, r2 = _far_out(actual), _r2(actual, squares)
-    if far.any() and r2 > CARRIED and _r2(actual[~far], squares[~far]) < (1 - CARRIED) * r2:
-        message = (
-            f"R2 is {r2:.2f} only because {far.sum():,} test rows lie far from the others in "
-            f"{name!r}, as when a plant stands still. {without(far)}"
+        yield finding("possible_leak", message, columns=suspects)
+
+
+def _dominant(ranked: list[ColumnImportance]) -> list[str]:
+    """The one or two columns that stand far above the rest, in a table that has several more."""
+    shares, count = [each["share"] for each in ranked[:2]], len(ranked)
+    if count >= 3 and shares[0] >= (0.5 if count >= 6 else 0.9):
+        return [ranked[0]["column"]]
+    if count >= 8 and (shares[0] > 3 * shares[1] or sum(shares) >= 0.75):
+        return [each["column"] for each in ranked[: 1 if shares[0] > 3 * shares[1] else 2]]
+    return []
+
+
+def _losses_of_refits(fit: FinishedFit, suspects: list[str]) -> tuple[float, float, float]:
+    """Of the naive answer, of the main pipeline, and of that pipeline without the suspects."""
+    problem, design = fit.inspection.problem, fit.scored[0]
+    whole, main = design.split.whole, next(iter(design.member_trials()))
+    fold = Fold(_some(whole.train), _some(whole.held_out))
+    outputs = list(main.outputs)
+
+    def loss(answers: Floats) -> float:
+        misses = np.nan_to_num(answers - problem.y[np.ix_(fold.held_out, outputs)])
+        return float(problem.weights[fold.held_out] @ misses**2 @ problem.loss_scale[outputs])
+
+    def refit(inspection: Inspection) -> float:
+        trial = Trial(fold, main.pipeline, main.outputs)
+        is_done = inspection is fit.inspection and trial in fit.results
+        result = (
+            fit.results[trial] if is_done else TrialRunner(inspection, fit.spec.seed).run(trial)
         )
-        yield finding("rows_carry_score", message, rows=np.sort(rows[far]), columns=[name])
+        return np.nan if result.error else loss(result.predictions)
+
+    # Shuffled, the suspects say nothing, and the pipeline's settings still fit the table's width.
+    places = [place for place, column in enumerate(problem.columns) if column.name in suspects]
+    features = problem.features.copy()
+    features[:, places] = np.random.default_rng(0).permutation(features[:, places])
+    shuffled = replace(fit.inspection, problem=replace(problem, features=features))
+    return loss(naive_outputs(problem, fold)[:, outputs]), refit(fit.inspection), refit(shuffled)
 
 
-def _far_out(values: Floats) -> Flags:
-    apart = np.abs(values - np.median(values))
-    return np.asarray((apart > FAR_OUT * np.median(apart)) & (np.median(apart) > 0))
-
-
-def _r2(actual: Floats, squares: Floats) -> float:
-    return float(1 - squares.mean() / (actual.var() + 1e-300))
+def _some(rows: Ints) -> Ints:
+    return rows[:: len(rows) // REFIT_ROWS + 1]

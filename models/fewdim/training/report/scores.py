@@ -9,10 +9,9 @@ import numpy as np
 from fewdim import rules
 from fewdim.arrays import Floats, Ints
 from fewdim.evaluation.confidence import confidence
-from fewdim.evaluation.importance import importance
 from fewdim.evaluation.metrics import by_time, score, with_thresholds
 from fewdim.evaluation.scored import Scored
-from fewdim.reports import ColumnImportance, Metrics, Scores, ValidationReport
+from fewdim.reports import Metrics, Scores, ValidationReport
 from fewdim.runtime.intervals import RowDoubt
 from fewdim.runtime.model import Model
 from fewdim.training.design import ModelDesign
@@ -20,7 +19,6 @@ from fewdim.training.report.baselines import naive_method, naive_outputs
 from fewdim.training.report.finished import FinishedFit
 
 TRAIN_ROWS = 2000
-IMPORTANCE_ROWS = 400
 PLOTTED_ROWS = 1000
 TIME_BLOCKS = 20
 
@@ -40,7 +38,7 @@ class TestRows:
     def of(cls, fit: FinishedFit, served: Model) -> "TestRows":
         problem, builder = fit.inspection.problem, fit.builder
         models = [builder.calibrated(design) for design in fit.scored]
-        first = replace(models[0], members=fit.scored[0].members(fit.results))
+        first = replace(models[0], members=fit.inspected.members(fit.results))
         if len(models) == 1:
             first.monitor = builder.monitor(fit.scored[0])
 
@@ -101,7 +99,6 @@ def fit_metrics(fit: FinishedFit, tested: TestRows) -> Metrics:
         train=score(model, train),
         baseline=_named(naive_method(problem), score(model, tested.naive)),
         linear_baseline=_named(_linear_method(fit), score(model, tested.linear)),
-        importance=_importance(fit, model),
         history=networks[0].history,
         converged=networks[0].converged,
         parameters=sum(network.parameters for network in networks),
@@ -125,14 +122,3 @@ def _linear_method(fit: FinishedFit) -> str:
 
 def _some(rows: Ints, count: int) -> Ints:
     return np.random.default_rng(0).permutation(rows)[:count]
-
-
-def _importance(fit: FinishedFit, model: Model) -> list[ColumnImportance]:
-    problem = fit.inspection.problem
-    rows = _some(fit.scored[0].split.whole.held_out, IMPORTANCE_ROWS)
-
-    def loss(features: Floats) -> Floats:
-        misses = np.nan_to_num(model.outputs(model.encoder(features)) - problem.y[rows])
-        return np.asarray(misses**2 @ problem.loss_scale * problem.weights[rows])
-
-    return importance(loss, problem.features[rows], problem.lag_features.sources, problem.inputs)

@@ -110,6 +110,7 @@ def _wide(defaults: Defaults) -> Iterator[Pipeline]:
     pairs: list[tuple[Reducer, Network]] = [
         (NONE, RIDGE),
         (ColumnWeights(by="coefficients"), RIDGE),
+        (ColumnWeights(by="stepwise"), RIDGE),
         (by_correlation(3), GAUSSIAN_KERNEL),
         (ColumnWeights(by="coefficients", passes=3), RIDGE),
         (by_correlation(1), GAUSSIAN_KERNEL),
