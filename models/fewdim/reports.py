@@ -138,19 +138,31 @@ class ClassScores(_AnyScores):
     thresholds: NotRequired[list[ThresholdScores]]
 
 
-class ScoresOfTarget(TypedDict):
-    mse: float
-    rmse: float
-    mae: float
+class _RegressionFigures(TypedDict):
+    mse: float | None
+    rmse: float | None
+    mae: float | None
     r2: float | None
-    bias: float
+    bias: float | None
+    # The deviation of the errors, and the slope of the predictions against the actual values.
+    sep: NotRequired[float | None]
+    slope: NotRequired[float | None]
+    # The actual values' deviation over `sep`, and their interquartile range over `rmse`.
+    rpd: NotRequired[float | None]
+    rpiq: NotRequired[float | None]
     coverage: NotRequired[float]
-    interval_width: NotRequired[float]
-    # Of one among several targets: how many of the rows have it.
+    interval_width: NotRequired[float | None]
+
+
+class ScoresOfTarget(_RegressionFigures):
+    # Of one among several targets: how many of the rows have it, and its own 95% ranges.
     labelled: NotRequired[int]
+    confidence: NotRequired[Confidence]
 
 
-class RegressionScores(_AnyScores, ScoresOfTarget):
+class RegressionScores(_AnyScores, _RegressionFigures):
+    """With several targets, a figure that has a unit is None here and stands in `per_target`."""
+
     task: Literal["regression"]
     per_target: dict[str, ScoresOfTarget]
 
@@ -162,9 +174,10 @@ class HeadlineScores(TypedDict):
     rows: int
     accuracy: NotRequired[float]
     log_loss: NotRequired[float]
-    rmse: NotRequired[float]
-    mae: NotRequired[float]
-    bias: NotRequired[float]
+    rmse: NotRequired[float | None]
+    mae: NotRequired[float | None]
+    bias: NotRequired[float | None]
+    r2: NotRequired[float | None]
     coverage: NotRequired[float]
     unusual_rate: NotRequired[float]
 

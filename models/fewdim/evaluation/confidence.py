@@ -1,15 +1,32 @@
 """The 95% range of each headline score."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.stats import binomtest
 
 from fewdim.arrays import Floats, Ints
 from fewdim.evaluation.scored import Scored
-from fewdim.reports import Confidence, Range
+from fewdim.reports import Confidence, Range, Scores
+from fewdim.schema.columns import Column
 
 DRAWS = 1000
 MIN_CLUSTERS, MAX_CLUSTERS = 4, 200
 TAILS = (0.025, 0.975)
+
+
+def add_confidence(
+    scores: Scores, scored: Scored, groups: Ints, targets: Sequence[Column], widening: float = 1.0
+) -> None:
+    """Each of several targets gets ranges of its own, since their errors have different units."""
+    scores["confidence"] = confidence(scored, groups, widening)
+    if scores["task"] == "regression" and len(targets) > 1:
+        scores["confidence"].update({"rmse": None, "mae": None})
+        for place, target in enumerate(targets):
+            if (known := ~np.isnan(scored.actual[:, place])).any():
+                own = Scored(scored.actual[known, place, None], scored.outputs[known, place, None])
+                ranges = confidence(own, groups[known], widening)
+                scores["per_target"][target.name]["confidence"] = ranges
 
 
 def confidence(scored: Scored, groups: Ints, widening: float = 1.0) -> Confidence:

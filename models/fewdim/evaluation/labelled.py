@@ -6,7 +6,7 @@ import numpy as np
 
 from fewdim.arrays import LARGEST, Ints
 from fewdim.errors import InputError
-from fewdim.evaluation.confidence import MAX_CLUSTERS, confidence
+from fewdim.evaluation.confidence import MAX_CLUSTERS, add_confidence
 from fewdim.evaluation.drift import drift
 from fewdim.evaluation.metrics import by_time, with_thresholds
 from fewdim.evaluation.scored import Scored
@@ -21,7 +21,7 @@ def evaluate(predictor: Predictor, cells: Cells) -> Evaluation:
     scored, rows = score_rows(predictor, cells)
     assert model.drift_reference
     scores = with_thresholds(model, scored)
-    scores["confidence"] = confidence(scored, np.arange(len(rows)) * MAX_CLUSTERS // len(rows))
+    add_confidence(scores, scored, np.arange(len(rows)) * MAX_CLUSTERS // len(rows), model.targets)
     details = EvaluationDetails(
         skipped_rows=len(cells.values) - len(rows),
         blocks=by_time(model, scored, rows),

@@ -22,6 +22,7 @@ from fewdim.schema.columns import Label
 
 THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 UNKNOWN_LABEL = "(not in training)"
+IN_TARGET_UNITS = {"mse", "rmse", "mae", "bias", "sep", "interval_width"}
 TIME_BLOCKS, FEWEST_BLOCK_ROWS = 10, 20
 
 
@@ -110,7 +111,7 @@ def _roc_auc(chances: Floats, actual: Flags) -> float | None:
 
 
 def _regression_scores(scored: Scored, names: Sequence[str]) -> RegressionScores:
-    """The headline is the mean over the targets that some row has."""
+    """Of several targets, the headline has the means of the figures that have no unit."""
     known = ~np.isnan(scored.actual)
     per_target = {
         name: _target_scores(scored.take(np.flatnonzero(known[:, k])), k)
@@ -120,6 +121,7 @@ def _regression_scores(scored: Scored, names: Sequence[str]) -> RegressionScores
     each: list[Any] = list(per_target.values())
     means = {key: _mean(one[key] for one in each) for key in each[0]}
     if len(names) > 1:
+        means |= dict.fromkeys(means.keys() & IN_TARGET_UNITS)
         for name, scores in per_target.items():
             scores["labelled"] = int(known[:, names.index(name)].sum())
     whole = {"task": "regression", "rows": len(known), **means, "per_target": per_target}
@@ -129,12 +131,18 @@ def _regression_scores(scored: Scored, names: Sequence[str]) -> RegressionScores
 def _target_scores(scored: Scored, target: int) -> ScoresOfTarget:
     actual, outputs = scored.actual[:, target], scored.outputs[:, target]
     mse = float(_quietly(metrics.mean_squared_error, actual, outputs))
+    sep = float(np.std(outputs - actual, ddof=1)) if len(actual) > 1 else None
+    apart = actual - actual.mean() if np.ptp(actual) else np.zeros(len(actual))
     scores = ScoresOfTarget(
         mse=mse,
         rmse=mse**0.5,
         mae=float(_quietly(metrics.mean_absolute_error, actual, outputs)),
         r2=float(_quietly(metrics.r2_score, actual, outputs)) if np.ptp(actual) else None,
         bias=float((outputs - actual).mean()),
+        sep=sep,
+        slope=_ratio(apart @ (outputs - outputs.mean()), apart @ apart),
+        rpd=_ratio(actual.std(ddof=1), sep) if sep else None,
+        rpiq=_ratio(np.ptp(np.quantile(actual, [0.25, 0.75])), mse**0.5),
     )
     if scored.intervals is not None:
         low, high = scored.intervals[:, target].T

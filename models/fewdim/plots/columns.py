@@ -41,7 +41,8 @@ def spectrum(figure: Figure, predictor: Predictor) -> str:
     for axes, (name, slope), colour in zip(slopes, found["slopes"].items(), COLOURS, strict=False):
         axes.axhline(0, color=MUTED, lw=0.8)
         axes.plot(positions, slope, color=colour, lw=1.1)
-        axes.set_title(f"Change in {'the chance of ' if predictor.model.classes else ''}{label(name)}")
+        what = f"the chance of {label(name)}" if predictor.model.classes else label(name)
+        axes.set_title(f"Change in {what}")
     ends = [names.index(band["first"]) for band in found["bands"]]
     heights = [band["share"] for band in found["bands"]]
     shares.stairs(heights, positions[[*ends, -1]], fill=True, color=AMBER)

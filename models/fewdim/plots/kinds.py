@@ -36,6 +36,8 @@ KINDS = {
     "predicted": Kind("Predicted against actual", lambda d, _: d["task"] == "regression"),
     "confusion": Kind("Confusion matrix", _classifies),
     "roc": Kind("ROC curve", lambda _, m: m.get("test", {}).get("roc_auc") is not None),
+    "selection": Kind("Choice of columns", lambda _, m: m.get("selection")),
+    "spectrum": Kind("Importance along the spectrum", lambda _, m: m.get("spectrum")),
     "importance": Kind("Importance of the columns", lambda _, m: m.get("importance")),
     "learning": Kind("Learning curve", lambda _, m: m.get("history")),
     "network": Kind("Evolved network", lambda d, _: d.get("network", {}).get("topology")),

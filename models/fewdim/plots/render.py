@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fewdim.arrays import Plain
 from fewdim.errors import InputError
-from fewdim.plots import curves, network, plane, reducer, scores
+from fewdim.plots import columns, curves, network, plane, reducer, scores
 from fewdim.plots.kinds import KINDS, SWEEP_TITLE, available
 from fewdim.plots.style import picture
 from fewdim.runtime.predictor import Predictor
@@ -15,7 +15,9 @@ DRAWINGS: dict[str, Callable[..., str]] = {
     "predicted": scores.predicted,
     "confusion": scores.confusion,
     "roc": scores.roc,
-    "importance": scores.importance,
+    "selection": columns.selection,
+    "spectrum": columns.spectrum,
+    "importance": columns.importance,
     "learning": curves.learning,
     "network": network.evolved,
     "variance": reducer.variance,

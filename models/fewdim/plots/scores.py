@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import roc_curve
 
-from fewdim.evaluation.importance import MAX_SHUFFLES
 from fewdim.plots import style
 from fewdim.plots.style import BLUE, COLOURS, FAINT, INK, MUTED, RED, label, part_of
 from fewdim.reports import ClassScores, RegressionScores
@@ -17,7 +16,6 @@ from fewdim.runtime.predictor import Predictor
 MAX_TARGETS = 9
 MAX_NAMED_CLASSES = 50
 MAX_COUNTED_CLASSES = 20
-MAX_BARS = 20
 
 
 def predicted(figure: Figure, predictor: Predictor) -> str:
@@ -113,27 +111,3 @@ def roc(figure: Figure, predictor: Predictor) -> str:
     style.legend(axes, [entries[k] for k in named], title)
     against = "; each class against the rest; mean" if len(classes) > 2 else ";"
     return f"{test['rows']:,} test rows{against} area under the curve {test['roc_auc']:.3f}"
-
-
-def importance(figure: Figure, predictor: Predictor) -> str:
-    shares = {each["column"]: each["share"] for each in predictor.metrics["importance"]}
-    about = "Share of the rise in test error when a column is shuffled"
-    if len(shares) > MAX_SHUFFLES:
-        # Runs of neighbours were shuffled together, so a ranking would list one run.
-        names, axes = [column.name for column in predictor.inputs], figure.subplots()
-        axes.fill_between(range(len(names)), [shares[name] for name in names], step="mid", fc=BLUE)
-        axes.set_ylim(bottom=0)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        style.name_columns(axes, names)
-        return f"{about} with its neighbours"
-    names = list(shares)[:MAX_BARS]
-    top = [shares[name] for name in names]
-    (axes,) = style.panels(figure, 1, 1, 0.4 + 0.21 * len(top))
-    bars = axes.barh(range(len(top)), top, 0.7, color=BLUE)
-    axes.bar_label(bars, [f"{share:.1%}" for share in top], padding=3, color=MUTED, size=8)
-    axes.set_yticks(range(len(top)), [label(name, 32) for name in names], color=INK)
-    axes.set(xlim=(0, 1.12 * max(top) or 1), ylim=(len(top) - 0.4, -0.6), xticks=[])
-    axes.spines["bottom"].set_visible(False)
-    axes.grid(False)
-    axes.tick_params(length=0)
-    return f"{about}; {part_of(len(top), len(shares), 'columns', 'the top')}"

@@ -83,7 +83,9 @@ class SelectingRunner(TrialRunner):
 def narrowed(inspection: Inspection, inputs: Inputs) -> Inspection:
     """The same rows, with only these inputs. A few channels are no longer a spectrum."""
     problem, as_read = (_only(one, inputs) for one in (inspection.problem, inspection.as_read))
-    return replace(inspection, problem=problem, as_read=as_read, spectrum=())
+    return replace(
+        inspection, problem=problem, as_read=as_read, spectrum=(), chosen_from=inspection
+    )
 
 
 def _only(problem: Problem, inputs: Inputs) -> Problem:

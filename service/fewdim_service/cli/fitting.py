@@ -15,6 +15,7 @@ from fewdim_service.cli.options import (
     Url,
     connect,
     data_of,
+    pairs_of,
     read_of,
     spec_of,
     value_of,
@@ -34,6 +35,10 @@ Features = Annotated[
 ]
 Ignore = Annotated[
     list[str] | None, typer.Option(help="Leave out this column, pattern or range; repeatable.")
+]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ROW", help="Leave out a row: its number, or COLUMN=ID; repeatable."),
 ]
 Seed = Annotated[int | None, typer.Option(help="For splits and training.", show_default="0")]
 Set = Annotated[
@@ -63,6 +68,10 @@ def fit(
         Literal["quick", "normal", "thorough"] | None,
         typer.Option(help="How widely to search.", show_default="normal"),
     ] = None,
+    max_features: Annotated[
+        int | None, typer.Option(help="Choose at most this many columns to predict from.")
+    ] = None,
+    exclude: Exclude = None,
     seed: Seed = None,
     fields: Set = None,
     spec_file: SpecFile = None,
@@ -81,6 +90,7 @@ def fit(
 ) -> None:
     """Fit a model. Whatever is left open is chosen by search."""
     given = _shared(target, features, ignore, seed) | {"name": name, "effort": effort}
+    given |= {"max_features": max_features, "exclude_rows": _excluded(exclude)}
     given |= {"reducer.type": reducer, "network.type": network}
     given["reducer.components"] = components and value_of(components)
     spec = spec_of(spec_file, fields, given)
@@ -149,6 +159,15 @@ def _shared(
 ) -> dict[str, Any]:
     targets = target[0] if target and len(target) == 1 else target
     return {"target": targets, "features": features, "ignore": ignore, "seed": seed}
+
+
+def _excluded(rows: list[str] | None) -> list[int] | dict[str, list[str]]:
+    if not rows or all(row.isdecimal() for row in rows):
+        return list(map(int, rows or ()))
+    ids: dict[str, list[str]] = {}
+    for column, id in pairs_of(rows, "--exclude"):
+        ids.setdefault(column, []).append(id)
+    return ids
 
 
 def _default_name(data: str, target: list[str] | None) -> str:

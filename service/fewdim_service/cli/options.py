@@ -59,7 +59,7 @@ def data_of(client: "Client", name: str) -> "Path | bytes | Dataset":
 
 def read_of(assignments: list[str] | None) -> dict[str, Any]:
     read: dict[str, Any] = {}
-    for name, value in _pairs(assignments, "--read"):
+    for name, value in pairs_of(assignments, "--read"):
         read[name] = [*read.get(name, ()), value] if name in _REPEATABLE else value
     return read
 
@@ -73,7 +73,7 @@ def spec_of(file: Path | None, assignments: list[str] | None, given: dict[str, A
     if not isinstance(spec, dict):
         raise InputError(f"{file} must hold a JSON object.")
     fields = [(name, value) for name, value in given.items() if value not in (None, [])]
-    fields += [(name, value_of(text)) for name, text in _pairs(assignments, "--set")]
+    fields += [(name, value_of(text)) for name, text in pairs_of(assignments, "--set")]
     for name, value in fields:
         *parents, last = name.split(".", 1)  # The key of a lag is a column, and may hold a dot.
         holder = spec
@@ -95,7 +95,7 @@ def value_of(text: str) -> Any:
         return text
 
 
-def _pairs(assignments: list[str] | None, option: str) -> Iterable[tuple[str, str]]:
+def pairs_of(assignments: list[str] | None, option: str) -> Iterable[tuple[str, str]]:
     for assignment in assignments or ():
         name, equals, value = assignment.partition("=")
         if not equals:

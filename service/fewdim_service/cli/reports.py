@@ -9,9 +9,9 @@ Plain = Mapping[str, Any]
 
 MEASURES = (
     *("accuracy", "balanced_accuracy", "roc_auc", "log_loss"),
-    *("rmse", "mae", "r2", "coverage", "unusual_rate"),
+    *("rmse", "mae", "r2", "bias", "sep", "slope", "rpd", "rpiq", "coverage", "unusual_rate"),
 )
-_LEADERS = 5
+_LEADERS, _CHOSEN = 5, 20
 
 
 def dataset(about: Plain) -> None:
@@ -32,8 +32,13 @@ def model(about: Plain, metrics: Plain) -> None:
         leaders = metrics.get("leaderboard", [])[:_LEADERS]
         fields = ("name", "error", "weight", "parameters")
         show_section(("best candidates", *fields[1:]), ([c[f] for f in fields] for c in leaders))
+        if selection := metrics.get("selection"):
+            errors = ([point["count"], point["error"]] for point in selection["curve"])
+            show_section(("columns", "error in tuning"), errors)
+            used = [c for c in selection["chosen"] if c["used"]][:_CHOSEN]
+            show_section(("chosen", "folds"), ([c["column"], _percent(c["share"])] for c in used))
         weighty = [c for c in metrics["importance"][:_LEADERS] if c["share"] >= 0.005]
-        shares = ([c["column"], f"{c['share']:.0%}".rjust(4)] for c in weighty)
+        shares = ([c["column"], _percent(c["share"])] for c in weighty)
         show_section(("most important", "share"), shares)
     show_notes(about["notes"])
 
@@ -68,12 +73,24 @@ def job(about: Plain) -> None:
         sweep(about["result"])
 
 
+def _percent(share: float) -> str:
+    return f"{share:.0%}".rjust(4)
+
+
 def _scores(title: str, scores: Plain, train: Plain, baseline: Plain) -> None:
-    spans = {
-        name: " to ".join(map(plain, ends or ())) for name, ends in scores["confidence"].items()
-    }
+    if len(scores.get("per_target", ())) <= 1:
+        _measures("measure", title, scores, train, baseline)
+        return
+    for name, own in scores["per_target"].items():
+        trained, naive = (one.get("per_target", {}).get(name, {}) for one in (train, baseline))
+        _measures(name, title, own, trained, {**baseline, **naive})
+
+
+def _measures(heading: str, title: str, scores: Plain, train: Plain, baseline: Plain) -> None:
+    ranges = scores.get("confidence", {})
+    spans = {name: " to ".join(map(plain, ends or ())) for name, ends in ranges.items()}
     show_section(
-        ("measure", title, "95% interval", "train", baseline.get("method", "")),
+        (heading, title, "95% interval", "train", baseline.get("method", "")),
         (
             [name, scores[name], spans.get(name), train.get(name), baseline.get(name)]
             for name in MEASURES

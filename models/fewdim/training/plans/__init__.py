@@ -8,9 +8,9 @@ from fewdim.runtime.predictor import Predictor
 from fewdim.spec import FitSpec, SweepSpec
 from fewdim.tables.reader import read_frame
 from fewdim.tables.table import Table
+from fewdim.training.checks import inspect_rows
 from fewdim.training.outcome import Outcome
 from fewdim.training.plans.base import Plan, Round
-from fewdim.training.checks import inspect_rows
 from fewdim.training.plans.fit import FitPlan
 from fewdim.training.plans.selection import SelectionPlan
 from fewdim.training.plans.sweep import SweepPlan

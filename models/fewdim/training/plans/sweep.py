@@ -8,7 +8,7 @@ import numpy as np
 
 from fewdim.arrays import Floats
 from fewdim.errors import FitError, InputError, LimitError
-from fewdim.evaluation.metrics import score
+from fewdim.evaluation.metrics import IN_TARGET_UNITS, score
 from fewdim.evaluation.scored import Scored
 from fewdim.findings import messages
 from fewdim.reports import SweepCell, SweepResult, ValidationUsed
@@ -41,6 +41,10 @@ class SweepPlan(Plan):
         )
         self.problem = problem = self.inspection.problem
         self.metric = spec.metric or ("accuracy" if problem.classes else "rmse")
+        if len(problem.targets) > 1 and self.metric in IN_TARGET_UNITS:
+            if spec.metric:
+                raise InputError(f"Several targets have no common {spec.metric!r}. Use 'r2'.")
+            self.metric = "r2"
         if (self.metric in CLASS_METRICS) != bool(problem.classes):
             task = "classification" if problem.classes else "regression"
             raise InputError(f"The metric {self.metric!r} does not score a {task}.")

@@ -17,6 +17,7 @@ from fewdim.training.problem.columns import listed, match
 from fewdim.training.report.baselines import naive_outputs
 from fewdim.training.report.finished import FinishedFit
 from fewdim.training.report.scores import TestRows
+from fewdim.training.selection import SelectingRunner
 from fewdim.training.splits import Fold
 from fewdim.training.trials import Trial, TrialRunner
 
@@ -85,7 +86,7 @@ def leak_findings(fit: FinishedFit, ranked: list[ColumnImportance]) -> Iterator[
         message = (
             f"Much of the score comes from {listed(suspects)}. A refit without that leaves "
             f"{without / naive:.0%} of the baseline's squared error, against {whole / naive:.0%} "
-            "with it. Will it be known at prediction time? If not, fit again with it under `ignore`."
+            "with it. Will it be known at prediction time? If not, put it under `ignore`."
         )
         yield finding("possible_leak", message, columns=suspects)
 
@@ -102,29 +103,33 @@ def _dominant(ranked: list[ColumnImportance]) -> list[str]:
 
 def _losses_of_refits(fit: FinishedFit, suspects: list[str]) -> tuple[float, float, float]:
     """Of the naive answer, of the main pipeline, and of that pipeline without the suspects."""
-    problem, design = fit.inspection.problem, fit.scored[0]
-    whole, main = design.split.whole, next(iter(design.member_trials()))
-    fold = Fold(_some(whole.train), _some(whole.held_out))
-    outputs = list(main.outputs)
+    inspection, main = (
+        fit.inspection.chosen_from or fit.inspection,
+        next(iter(fit.scored[0].member_trials())),
+    )
+    problem, outputs = inspection.problem, list(main.outputs)
+    fold = Fold(_some(main.fold.train), _some(main.fold.held_out))
 
     def loss(answers: Floats) -> float:
         misses = np.nan_to_num(answers - problem.y[np.ix_(fold.held_out, outputs)])
         return float(problem.weights[fold.held_out] @ misses**2 @ problem.loss_scale[outputs])
 
-    def refit(inspection: Inspection) -> float:
-        trial = Trial(fold, main.pipeline, main.outputs)
-        is_done = inspection is fit.inspection and trial in fit.results
-        result = (
-            fit.results[trial] if is_done else TrialRunner(inspection, fit.spec.seed).run(trial)
-        )
+    def refit(on: Inspection) -> float:
+        runner, trial = TrialRunner(on, fit.spec.seed), Trial(fold, main.pipeline, main.outputs)
+        if (selection := fit.spec.selection) and selection.count:
+            # Other columns may take the suspects' place.
+            runner = SelectingRunner(on, fit.spec.seed, [selection.count])
+            trial = replace(trial, fold=runner.fold(fold, selection))
+        is_done = on is fit.inspection and trial in fit.results
+        result = fit.results[trial] if is_done else runner.run(trial)
         return np.nan if result.error else loss(result.predictions)
 
     # Shuffled, the suspects say nothing, and the pipeline's settings still fit the table's width.
     places = [place for place, column in enumerate(problem.columns) if column.name in suspects]
     features = problem.features.copy()
     features[:, places] = np.random.default_rng(0).permutation(features[:, places])
-    shuffled = replace(fit.inspection, problem=replace(problem, features=features))
-    return loss(naive_outputs(problem, fold)[:, outputs]), refit(fit.inspection), refit(shuffled)
+    shuffled = replace(inspection, problem=replace(problem, features=features))
+    return loss(naive_outputs(problem, fold)[:, outputs]), refit(inspection), refit(shuffled)
 
 
 def _some(rows: Ints) -> Ints:

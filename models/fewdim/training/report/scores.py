@@ -8,7 +8,7 @@ import numpy as np
 
 from fewdim import rules
 from fewdim.arrays import Floats, Ints
-from fewdim.evaluation.confidence import confidence
+from fewdim.evaluation.confidence import add_confidence
 from fewdim.evaluation.metrics import by_time, score, with_thresholds
 from fewdim.evaluation.scored import Scored
 from fewdim.reports import Metrics, Scores, ValidationReport
@@ -81,7 +81,7 @@ def fit_metrics(fit: FinishedFit, tested: TestRows) -> Metrics:
     inspection, problem, model = fit.inspection, fit.inspection.problem, tested.model
     test = with_thresholds(model, tested.scored)
     widening = rules.CROSS_VALIDATED_RANGE if len(fit.scored) > 1 else 1.0
-    test["confidence"] = confidence(tested.scored, tested.groups, widening)
+    add_confidence(test, tested.scored, tested.groups, problem.targets, widening)
     trained, first = np.asarray(inspection.trained.any(axis=1)), fit.scored[0].split.whole
     some = _some(first.train[trained[first.train]], TRAIN_ROWS)
     train = Scored.of(model, model.outputs(problem.encoded[some]), problem.y[some])

@@ -110,7 +110,6 @@ def _wide(defaults: Defaults) -> Iterator[Pipeline]:
     pairs: list[tuple[Reducer, Network]] = [
         (NONE, RIDGE),
         (ColumnWeights(by="coefficients"), RIDGE),
-        (ColumnWeights(by="stepwise"), RIDGE),
         (by_correlation(3), GAUSSIAN_KERNEL),
         (ColumnWeights(by="coefficients", passes=3), RIDGE),
         (by_correlation(1), GAUSSIAN_KERNEL),
@@ -123,6 +122,7 @@ def _wide(defaults: Defaults) -> Iterator[Pipeline]:
         (PCA(components=defaults.within_reach(20), whiten=0.5), GAUSSIAN_KERNEL),
         (PLS(components=defaults.within_reach(6)), _tiny(2)),
     ]
+    yield _pipeline(ColumnWeights(by="stepwise"), RIDGE)
     yield from (_pipeline(reducer, network, "clip") for reducer, network in pairs)
 
 
