@@ -52,6 +52,17 @@ CASES = {
         "network": {"type": "rbf", "covariance": "spherical"},
         "blend": [{"weight": 0.3, "preprocess": SAVGOL, "reducer": "none", "network": ENN}],
     },
+    "scatter correction, pls, kernel": {
+        "target": "size",
+        "preprocess": {"type": "msc", "columns": "band*"},
+        "reducer": {"type": "pls", "components": 3},
+        "network": "kernel",
+    },
+    "column weights, ramps": {
+        "target": "grade",
+        "reducer": {"type": "weights", "keep": 6},
+        "network": {"type": "kernel", "metric": "diagonal", "coding": "ramps"},
+    },
     "lags": {"target": "size", "network": "linear", "lags": {"size": [1, 3], "colour": [0, 2]}},
     "categories alone": {
         "target": "size",
@@ -112,10 +123,10 @@ def run(predictor, rows):
 
 def assert_alike(predictor, rows):
     ours = predictor.predict(rows) if predictor.targets else {}
-    if predictor.description["reducer"]["type"] != "none":
+    if "components" in predictor.description["reducer"]:
         ours |= predictor.transform(rows)
     theirs = run(predictor, rows)
-    assert set(theirs) == set(ours) - {"classes", "targets", "warnings"}
+    assert set(theirs) == set(ours) - {"task", "classes", "targets", "warnings"}
     for name, answer in theirs.items():
         expected = ours[name][predictor.history :]
         if answer.dtype == float:

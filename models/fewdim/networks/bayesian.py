@@ -4,8 +4,6 @@ MacKay's evidence rule sets a weight penalty for each input from the training ro
 no rows are spent on early stopping and an input that only adds noise is switched off.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import lapack
 
@@ -21,6 +19,8 @@ from fewdim.spec.base import Shape
 BLOCK = 4096
 # The evidence is only meaningful near a minimum.
 FIRST_UPDATE, FIRST_WEIGHING, UPDATE_EVERY = 10, 30, 3
+# Training ends once the error has moved by under this share in so many epochs.
+SETTLED, SETTLING = 0.01, 7
 # With more rows the error is the network's bias, which weighing them would only shift.
 FEW_ROWS = 500
 # The belief that all rows are equally noisy counts as this many rows.
@@ -31,10 +31,17 @@ class TanhNetwork:
     """Weights as one vector: the hidden layer with its biases, then the output layer likewise."""
 
     def __init__(self, examples: Examples, units: int) -> None:
-        self.examples, self.units = examples, units
+        self.units, self.targets = units, examples.targets
         self.inputs, self.outputs = examples.inputs.shape[1], examples.targets.shape[1]
         self.split = (self.inputs + 1) * units
         self.size = self.split + (units + 1) * self.outputs
+        self.roots = np.sqrt(examples.weights)[:, None]
+        self._x = np.column_stack([examples.inputs, np.ones(len(examples))])
+        # An output's slope by a weight is a term that all outputs share, times a factor of its own.
+        output_terms = self.split + np.arange(units + 1).repeat(self.outputs)
+        self._terms = np.concatenate([np.arange(self.split), output_terms])
+        self._unit_of = np.arange(self.split) % units
+        self._factors = np.eye(self.outputs)[(np.arange(self.size) - self.split) % self.outputs]
 
     def operations(self, weights: Floats) -> list[Operation]:
         hidden, output = self._layers(weights)
@@ -45,35 +52,29 @@ class TanhNetwork:
         ]
 
     def predict(self, weights: Floats) -> Floats:
-        return run(self.operations(weights), self.examples.inputs)
+        hidden, output = self._layers(weights)
+        return np.asarray(np.tanh(self._x @ hidden) @ output[:-1] + output[-1])
 
     def error(self, weights: Floats) -> float:
-        misses = self.predict(weights) - self.examples.targets
-        return float((self.examples.weights @ misses**2).sum())
+        misses = (self.predict(weights) - self.targets) * self.roots
+        return float(np.vdot(misses, misses))
 
     def linearise(self, weights: Floats) -> tuple[Floats, Floats]:
         """J'J and J'e: the Gauss-Newton curvature and the gradient of half the error."""
         hidden, output = self._layers(weights)
-        curvature, gradient = np.zeros((self.size, self.size)), np.zeros(self.size)
-        first = slice(self.split)
-        for start in range(0, len(self.examples), BLOCK):
-            block = self.examples.take(slice(start, start + BLOCK))
-            root = np.sqrt(block.weights)[:, None]
-            values = np.tanh(block.inputs @ hidden[:-1] + hidden[-1])
-            x, h = np.hstack([block.inputs * root, root]), np.hstack([values * root, root])
-            misses = h @ output - block.targets * root
-            # The outputs share these slopes, each scaled by its own output weights.
-            slopes = (x[:, :, None] * (1 - values**2)[:, None, :]).reshape(len(x), -1)
-            scales = np.tile(output[:-1], (self.inputs + 1, 1))
-            curvature[first, first] += (slopes.T @ slopes) * (scales @ scales.T)
-            cross = (slopes.T @ h)[:, :, None] * scales[:, None, :]
-            curvature[first, self.split :] += cross.reshape(self.split, -1)
-            for k in range(self.split, self.split + self.outputs):
-                curvature[k :: self.outputs, k :: self.outputs] += h.T @ h
-            gradient[first] += ((slopes.T @ misses) * scales).sum(axis=1)
-            gradient[self.split :] += (h.T @ misses).ravel()
-        curvature[self.split :, first] = curvature[first, self.split :].T
-        return curvature, gradient
+        products = pulls = np.zeros(())
+        for start in range(0, len(self._x), BLOCK):
+            rows = slice(start, start + BLOCK)
+            x, roots = self._x[rows], self.roots[rows]
+            values = np.tanh(x @ hidden)
+            slopes = np.einsum("ri,ru->riu", x, (1 - values * values) * roots).reshape(len(x), -1)
+            terms = np.concatenate([slopes, values * roots, roots], axis=1)
+            misses = terms[:, self.split :] @ output - self.targets[rows] * roots
+            products, pulls = products + terms.T @ terms, pulls + terms.T @ misses
+        factors, places = self._factors, self._terms
+        factors[: self.split] = output[self._unit_of]
+        curvature = products.take(places, 0).take(places, 1) * (factors @ factors.T)
+        return curvature, np.vecdot(pulls[places], factors)
 
     def _layers(self, weights: Floats) -> tuple[Floats, Floats]:
         return (
@@ -92,28 +93,31 @@ def train(spec: BPNN, examples: Examples, validation: Examples | None, seed: int
     values = examples.targets.size
     penalties, damping, error = np.full(net.size, 3.0), 10.0, net.error(weights)
     weighs_rows = net.outputs == 1 and len(examples) < FEW_ROWS
-    history = []
+    history: list[float] = []
     for epoch in range(spec.epochs or 0):
         if weighs_rows and epoch >= FIRST_WEIGHING and epoch % UPDATE_EVERY == 0:
             precision = _precision(net.predict(weights)[:, 0], examples.targets[:, 0])
-            net.examples = replace(net.examples, weights=examples.weights * precision)
+            net.roots = np.sqrt(examples.weights * precision)[:, None]
             error = net.error(weights)
         curvature, gradient = net.linearise(weights)
         if epoch >= FIRST_UPDATE and epoch % UPDATE_EVERY == 0:
             penalties = _reweigh(curvature, weights, penalties, groups, error, values)
+        pull = penalties * weights
         while damping < 1e9:
             _, step, failed = lapack.dposv(
-                curvature + np.diag(penalties + damping), gradient + penalties * weights
+                curvature + np.diag(penalties + damping), gradient + pull
             )
             moved = weights - step
             moved_error = np.inf if failed else net.error(moved)
-            if moved_error + penalties @ moved**2 < error + penalties @ weights**2:
+            if moved_error + penalties @ (moved * moved) < error + pull @ weights:
                 weights, error, damping = moved, moved_error, max(damping / 3, 1e-9)
                 break
             damping *= 4
         else:
             damping = 1.0  # At a minimum, until the penalties move it.
         history.append(error / values)
+        if epoch > FIRST_WEIGHING and abs(history[-1] - history[-SETTLING]) < SETTLED * history[-1]:
+            break
     operations, judged = [scale, *net.operations(weights)], validation or examples
     operations += to_probabilities(run(operations, judged.inputs), judged)
     return TrainedNetwork(operations, net.size, has_settled(history), {"train": history})
@@ -152,7 +156,7 @@ def _reweigh(
 def cost(spec: BPNN, shape: Shape) -> float:
     size = spec.parameters(shape)
     algebra = 3e-11 * size**2 * (shape.rows + size)
-    return (spec.epochs or 0) * (2e-4 + 3e-9 * shape.rows * size + algebra)
+    return 0.6 * (spec.epochs or 0) * (1.2e-4 + 3e-9 * shape.rows * size + algebra)
 
 
 METHOD = NetworkMethod(train, cost)
