@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import gc
 import importlib
 import os
 import signal
@@ -50,9 +51,15 @@ def _set_up(parent: int, niceness: int) -> None:
         os.nice(niceness)
 
 
-def _preload(modules: tuple[str, ...]) -> None:
-    for module in modules:
-        importlib.import_module(module)
+def preload(*modules: str) -> None:
+    """Modules live as long as the process, so the garbage collector need never look at them."""
+    gc.disable()
+    try:
+        for module in modules:
+            importlib.import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class Slot:
@@ -74,7 +81,7 @@ class Slot:
                 1, initializer=_set_up, initargs=(os.getpid(), self._niceness), env=_ENVIRONMENT
             )
             self._pid = self._executor.submit(os.getpid)
-            self._loading = self._executor.submit(_preload, self._preload)
+            self._loading = self._executor.submit(preload, *self._preload)
 
     async def loaded(self) -> None:
         """Wait until a call would begin at once."""

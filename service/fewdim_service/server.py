@@ -24,7 +24,7 @@ from fewdim_service import keys, logs
 from fewdim_service.errors import StartupError
 from fewdim_service.http.connections import Connection
 from fewdim_service.logs import log
-from fewdim_service.processes import die_with
+from fewdim_service.processes import die_with, preload
 from fewdim_service.settings import Settings
 from fewdim_service.store.opening import prepare_store
 
@@ -57,6 +57,7 @@ def serve(settings: Settings, *, with_worker: bool, with_demo: bool) -> None:
 
 
 def work(settings: Settings, parent: int | None) -> None:
+    preload("fewdim_service.jobs.worker")
     from fewdim_service.jobs import worker
 
     if parent:
@@ -68,6 +69,7 @@ def work(settings: Settings, parent: int | None) -> None:
 
 def application() -> ASGIApp:
     """What uvicorn calls in each API process."""
+    preload("fewdim_service.app")
     from fewdim_service.app import create_app
 
     sys.meta_path.insert(0, _WithoutPandas())
