@@ -111,6 +111,7 @@ def test_sums_with_no_label_go_from_an_upload_but_get_an_answer():
     text = lines([HEADER[1:], *VALUES.tolist(), TOTAL[1:]])
     assert len(read(text)) == 12
     assert len(read_cells(text.encode(), INPUTS).values) == 13
+    assert len(read_cells(text.encode(), INPUTS, labelled=True).values) == 12
 
 
 def test_a_reply_that_cannot_warn_leaves_out_nothing():

@@ -44,7 +44,8 @@ def test_an_ambiguous_comma_is_settled_by_the_file_or_refused():
     assert column("1,234", decimal=".")[0] == [1234]
     with pytest.raises(InputError, match=r"'x'.*'1,234'.*'decimal'"):
         column("1,234", "2,345")
-    assert found(read("a;b\n1.234;2\n"), "decimal_guessed")["columns"] == ["a"]
+    for text in ("a;b\n1.234;2\n", "a;b;c\n1.234;2,5;0.5\n"):
+        assert found(read(text), "decimal_guessed")["columns"] == ["a"]
 
 
 @pytest.mark.parametrize("first", [3, 3.5])

@@ -161,7 +161,9 @@ def _read_groups(
         return None
     try:
         cells = read(
-            RowReader([*models[0].labelled.columns, Column(name, "category", hashed=True)])
+            RowReader(
+                [*models[0].labelled.columns, Column(name, "category", hashed=True)], labelled=True
+            )
         )
     except InputError as error:
         if given or isinstance(error, CellError):

@@ -50,7 +50,7 @@ class Predictor:
     @cached_property
     def labelled(self) -> RowReader:
         """Reads the inputs, then the targets."""
-        return RowReader([*self.inputs, *self.targets], self.model.time_column)
+        return RowReader([*self.inputs, *self.targets], self.model.time_column, labelled=True)
 
     @cached_property
     def description(self) -> Description:

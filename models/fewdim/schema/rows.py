@@ -30,9 +30,16 @@ class RowReader:
     """Reads rows by `columns`, guessing nothing. Rows count from 0 in errors and warnings."""
 
     def __init__(
-        self, columns: Sequence[Column], clock: TimeColumn | None = None, carry: Sequence[str] = ()
+        self,
+        columns: Sequence[Column],
+        clock: TimeColumn | None = None,
+        carry: Sequence[str] = (),
+        *,
+        labelled: bool = False,
     ) -> None:
         self.columns, self.clock, self.carry = list(columns), clock, carry
+        # Labelled rows are judged together, and expect no answer each.
+        self.labelled = labelled
         self._names = [column.name for column in columns]
         self._readers = [cell_reader(column) for column in columns]
         self._coded = np.array([column.coded for column in columns], dtype=bool)

@@ -15,12 +15,14 @@ from fewdim.tables.options import Guess, Limits, ReadOptions
 class ReadRequest:
     options: ReadOptions
     limits: Limits
-    # A model's columns, when the rows are sent to one. Each row then expects an answer.
+    # A model's columns, when the rows are sent to one.
     expected: Sequence[Column] = ()
     # Whether the reply can say that a row was left out.
     can_warn: bool = True
     # Whether the caller needs text as it was written, even where it is plainly a number.
     as_written: bool = False
+    # Whether each row expects an answer, so that none may go on little evidence.
+    answers_each: bool = False
 
     def may_leave_out(self, rows: Guess) -> bool:
         return self.can_warn and self.options.allows(rows)

@@ -76,16 +76,18 @@ def read_new_rows(
     keep: Sequence[str] = (),
     carry: Sequence[str] = (),
     can_warn: bool = True,
+    labelled: bool = False,
     name: str | None = None,
 ) -> NewRows:
     """Parse a file for a model's columns. Only its layout and notation are taken from the file.
 
-    Unless the reply `can_warn`, no row is left out.
+    Unless the reply `can_warn`, no row is left out. Rows that are `labelled` expect no answer
+    each, and are trimmed as those of an upload are.
     """
     # A target whose own past is an input is among the columns twice.
     expected = list({column.name: column for column in columns}.values())
     as_written = bool(keep or carry) or any(column.coded for column in expected)
-    request = ReadRequest(options, limits, expected, can_warn, as_written)
+    request = ReadRequest(options, limits, expected, can_warn, as_written, not labelled)
     grid = _with_rows(formats.parse(_content(source, limits), request, _name(source, name)))
     wanted = [column.name for column in expected]
     by_position = not any(grid.names) and len(grid.names) == len(wanted)
@@ -130,9 +132,12 @@ def read_cells(
     *,
     carry: Sequence[str] = (),
     can_warn: bool = True,
+    labelled: bool = False,
 ) -> Cells:
     """Read a file by a model's columns."""
-    rows = read_new_rows(source, columns, options, limits, clock, carry=carry, can_warn=can_warn)
+    rows = read_new_rows(
+        source, columns, options, limits, clock, carry=carry, can_warn=can_warn, labelled=labelled
+    )
     return rows.cells()
 
 

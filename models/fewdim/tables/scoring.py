@@ -12,12 +12,9 @@ from fewdim.errors import InputError
 from fewdim.reports import ScoringResult
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells, RowWarning
-from fewdim.schema.names import locate, normalise_name
 from fewdim.tables.answers import after_kept, answer_table
-from fewdim.tables.options import Limits
-from fewdim.tables.reader import NewRows, read_new_rows
-from fewdim.tables.storage import read_original
-from fewdim.tables.table import Table, read_batches
+from fewdim.tables.stored_rows import has_columns, stored_batches
+from fewdim.tables.table import read_batches
 from fewdim.tables.writer import write_batches
 
 _BATCH_ROWS = 50_000
@@ -25,19 +22,15 @@ _BATCH_CELLS = 2_000_000
 # Each batch pays for every column once, so even a very wide one takes this many rows.
 _FEWEST_ROWS = 500
 _SHOWN_WARNINGS = 100
-# The file was within the limits when it was uploaded.
-_NO_LIMITS = Limits(**dict.fromkeys(Limits.model_fields, 2**62) | {"json_depth": 1000})
-# Findings on a column which show that a model's own notation might read it otherwise.
-_NOTATION = ("day_order", "decimal_guessed")
 
 
 def check_columns(predictor: Predictor, source: Path, keep: Sequence[str]) -> None:
     """Raise InputError now for what would make `score_file` fail at once."""
     first = next(read_batches(source, 1))
-    if _has_columns(first, predictor, keep):
+    if has_columns(first, predictor.inputs, keep):
         first.cells(predictor.inputs)
     else:
-        next(_batches(predictor, source, keep, 1))[0].cells()
+        next(stored_batches(source, predictor.reader, keep, 1))[0].cells()
 
 
 def score_file(
@@ -60,7 +53,7 @@ def score_file(
 
     def scored() -> Iterator[pa.Table]:
         earlier = np.empty((0, len(predictor.inputs)))
-        for batch, total in _batches(predictor, source, keep, batch_rows):
+        for batch, total in stored_batches(source, predictor.reader, keep, batch_rows):
             start = summary["rows"]
             try:
                 cells = batch.cells()
@@ -85,48 +78,6 @@ def score_file(
 
     write_batches(scored(), target, "parquet")
     return summary
-
-
-def _batches(
-    predictor: Predictor, source: Path, keep: Sequence[str], size: int
-) -> Iterator[tuple[NewRows, int]]:
-    """The rows as a prediction for the uploaded file would read them, each part with their number.
-
-    The stored cells take less time and memory, and serve wherever they come to the same.
-    """
-    inputs, clock = predictor.inputs, predictor.reader.clock
-    is_enough = _is_as_uploaded(next(read_batches(source, 1)), predictor, keep)
-    if is_enough or (original := read_original(source)) is None:
-        total = pq.read_metadata(source).num_rows
-        for part in read_batches(source, size):
-            places = locate(list(dict.fromkeys(keep)), part.data.column_names, "The data set")
-            yield NewRows(part.reader(inputs, clock), part.data, part.data.select(places)), total
-        return
-    rows = read_new_rows(
-        original.content, inputs, original.options, _NO_LIMITS, clock, keep=keep, name=original.name
-    )
-    for start in range(0, len(rows.data), size):
-        data, kept = rows.data.slice(start, size), rows.kept.slice(start, size)
-        yield NewRows(rows.reader, data, kept, [] if start else rows.warnings), len(rows.data)
-
-
-def _has_columns(table: Table, predictor: Predictor, keep: Sequence[str]) -> bool:
-    given = {normalise_name(column.name) for column in table.columns}
-    return given >= set(map(normalise_name, [*keep, *(c.name for c in predictor.inputs)]))
-
-
-def _is_as_uploaded(table: Table, predictor: Predictor, keep: Sequence[str]) -> bool:
-    """Whether the upload left no row out, and changed no id or label that the scoring needs."""
-    if any(not each["columns"] or each["code"] in _NOTATION for each in table.findings):
-        return False
-    if not _has_columns(table, predictor, keep):
-        return False
-    labels = [*keep, *(column.name for column in predictor.inputs if column.coded)]
-    return all(
-        (kind := table.data.field(place).type) == pa.int64()
-        or (kind == pa.string() and table.columns[place].type != "number")
-        for place in locate(labels, table.data.column_names)
-    )
 
 
 def write_csv(scores: Path, target: Path) -> None:

@@ -139,4 +139,6 @@ def cells_of(source: Path | bytes, reader: "RowReader", read: list[str] | None) 
     from fewdim_service.client.data import read_options, source_of
 
     options = read_options(read_of(read))
-    return read_cells(source_of(source), reader.columns, options, clock=reader.clock)
+    return read_cells(
+        source_of(source), reader.columns, options, clock=reader.clock, labelled=reader.labelled
+    )

@@ -74,7 +74,9 @@ def add_labels(
     layout = LogLayout.of(load_version(files, version).model, stored.key, stored.time)
     if not layout.targets:
         raise InputError(f"{version.ref} was fitted with no target, so it takes no labels.")
-    cells = rows(RowReader(layout.targets, carry=layout.carried_with(layout.targets)))
+    cells = rows(
+        RowReader(layout.targets, carry=layout.carried_with(layout.targets), labelled=True)
+    )
     table = labels_part(layout, cells, time.time())
     labels = table.to_pandas().dropna(how="all", subset=[ACTUAL + c.name for c in layout.targets])
     with stored.open(files) as log:

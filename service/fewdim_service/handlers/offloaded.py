@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from fewdim.schema.carried import carried_cells
 from fewdim.schema.columns import Cells
 from fewdim.schema.rows import RowReader
 from fewdim.spec import FitSpec, SweepSpec
@@ -62,13 +61,10 @@ def read_page(files: Files, key: str, offset: int, limit: int) -> list[dict[str,
 
 
 def stored_rows(files: Files, key: str, reader: RowReader) -> Cells:
-    from fewdim.tables.table import Table
+    from fewdim.tables.stored_rows import read_stored
 
     with files.reading(key) as path:
-        table = Table.load(path)
-    cells = table.cells(reader.columns, reader.clock)
-    cells.carried = carried_cells(table.data, (), reader.carry)
-    return cells
+        return read_stored(path, reader)
 
 
 def check_plan(files: Files, key: str, spec: FitSpec | SweepSpec) -> None:

@@ -99,6 +99,7 @@ class Body:
                 reader.clock,
                 carry=reader.carry,
                 can_warn=can_warn,
+                labelled=reader.labelled,
             )
         if self.format == "arrow":
             from fewdim_service.http import arrow

@@ -46,7 +46,7 @@ def describing_rows(top: TopRows, header: int, start: int, request: ReadRequest)
             break
         roles[place] = role
     # Among rows sent to a model, words alone are more likely a mistake, which needs an error.
-    return [] if request.expected and set(roles.values()) == {"words"} else list(roles)
+    return [] if request.answers_each and set(roles.values()) == {"words"} else list(roles)
 
 
 def _role(top: TopRows, place: int, header: int) -> Role | None:

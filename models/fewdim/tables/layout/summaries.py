@@ -38,7 +38,7 @@ _FEWEST_SUMMED = 4
 
 
 def summary_rows(grid: Grid, request: ReadRequest) -> Flags:
-    """Rows sent to a model need both a label and the figures. In an upload, the last rows may
+    """Rows that expect an answer need both a label and the figures. In an upload, the last rows may
     do with one of them: Total in a first column of numbers or dates, or exact figures alone."""
     found = np.zeros(len(grid), dtype=bool)
     taught = {normalise_label(label) for c in request.expected for label in c.categories}
@@ -50,7 +50,7 @@ def summary_rows(grid: Grid, request: ReadRequest) -> Flags:
     for (place, label), rows in labels.items():
         right = [checker.bears_out(row, place, label) for row in rows[:_ROWS_CHECKED]]
         found[rows] |= np.mean(right) >= _MOST
-    if request.expected:
+    if request.answers_each:
         return checker.with_notes(found, is_upload=False)
     for (place, label), rows in labels.items():
         if place == 0 and mean in statistics_named(label) and is_valued(grid, 0):

@@ -60,7 +60,7 @@ def _unwanted_rows(grid: Grid, request: ReadRequest) -> dict[Guess, Flags]:
             unwanted[code] = np.zeros(len(grid), dtype=bool)
             unwanted[code][rest] = find(_only(grid, rest), request)
             rest &= ~unwanted[code]
-    if request.expected:
+    if request.answers_each:
         # Each empty row gets an answer, but for those that set a footer apart from the data.
         end = np.flatnonzero(rest).max(initial=-1) + 1
         empty[: len(grid) if empty[end:].all() else end] = False

@@ -43,11 +43,12 @@ class Notation:
         return column
 
     def is_guess(self, column: Column, texts: pa.ChunkedArray) -> bool:
-        """Whether 1.234 was read as a fraction where the separator speaks against it."""
+        """Whether 1.234 was read as a fraction where the rest of the file speaks against it."""
+        is_doubted = self._grid.read.get("separator") == ";" and self._marks != {"."}
         return (
-            self._grid.read.get("separator") == ";"
+            is_doubted
             and column.decimal == "."
-            and not (self._options.decimal or self._marks or _marks(texts))
+            and not (self._options.decimal or _marks(texts))
             and any_match(texts, numbers.TWO_WAYS)
         )
 

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from fnmatch import translate
 from typing import NoReturn
 
+import numpy as np
+
 from fewdim.errors import InputError
 from fewdim.schema.columns import Column
 from fewdim.schema.spectra import axis_of, describe_axis, names_in_range
