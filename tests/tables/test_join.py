@@ -90,6 +90,17 @@ def test_no_lab_value_is_ever_beside_a_later_or_stale_reading(seed):
     assert len(pairs) == len(reached) > 0
 
 
+def test_lab_results_on_the_wrong_side_are_refused():
+    plant = lines([("time", "flow"), *((at(minute), minute) for minute in range(30))])
+    lab = lines([("time", "y"), (at(4.5), 1.5), (at(20.5), 2.5)])
+    with pytest.raises(InputError, match="the other way round"):
+        joined(lab, plant, on="time", within="1min")
+    assert cells(joined(lab, plant, on="time", within="1min", duplicates="first"))["flow"] == [
+        5,
+        21,
+    ]
+
+
 def test_a_date_and_a_time_in_two_columns_are_one_key():
     plant = lines([("Time", "flow"), *((at(minute), minute) for minute in (0, 5, 10))])
     lab = "Date,Time,y\n21.03.2024,10:06,1.5\n21.03.2024,10:11,2.5\n"

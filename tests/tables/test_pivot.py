@@ -81,6 +81,21 @@ def test_each_tag_has_its_own_type_and_markers():
     assert cells(table)["pump"][:2] == ["ON", "OFF"]
 
 
+def test_bad_readings_and_the_loggers_marks_are_no_data():
+    rows = [
+        (0, "a", 1.5, "Good"),
+        (1, "a", 0, "Bad_NoComm"),
+        (2, "a", 2.5, ""),
+        (9, "$RT_OFF$", 0, ""),
+    ]
+    stamped = ((f"2024-03-21 10:0{minute}", *rest) for minute, *rest in rows)
+    table = read(lines([("time", "tag", "value", "Quality"), *stamped]))
+    result = wide(table, hold="1h")
+    assert (list(cells(result)), cells(result)["a"]) == (["time", "a"], [1.5, None, 2.5])
+    assert {"bad_quality", "log_marks"} <= {each["code"] for each in result.findings}
+    assert cells(wide(table, keep_bad=True))["a"] == [1.5, 0, 2.5]
+
+
 def test_the_index_may_be_several_columns():
     table = read("site,day,tag,value\nB,1,pH,7\nA,1,pH,6\nB,1,O2,9\nB,2,pH,8\n")
     assert cells(wide(table, index=["site", "day"])) == {

@@ -120,6 +120,7 @@ class PivotOptions(BaseModel):
     hold: Duration | None = Field(
         None, description="Fill an empty cell with the tag's last reading, if no older than this."
     )
+    keep_bad: bool = Field(False, description="Use readings whose quality is given as Bad.")
 
     @field_validator("every")
     @classmethod

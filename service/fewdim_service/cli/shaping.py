@@ -84,6 +84,9 @@ def pivot(
     every: Every = None,
     aggregate: Duplicates = None,
     hold: Hold = None,
+    keep_bad: Annotated[
+        bool, typer.Option("--keep-bad", help="Use readings of Bad quality.")
+    ] = False,
     read: Read = None,
     url: Url = None,
     as_json: AsJson = False,
@@ -92,7 +95,14 @@ def pivot(
     with connect(url) as client, making(client) as made:
         long = made.stored(data, read)
         wide = client.datasets.pivot(
-            long, index, columns, values, every=every, aggregate=aggregate, hold=hold
+            long,
+            index,
+            columns,
+            values,
+            every=every,
+            aggregate=aggregate,
+            hold=hold,
+            keep_bad=keep_bad,
         )
         made.show(wide, as_json)
 

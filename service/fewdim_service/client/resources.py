@@ -102,10 +102,13 @@ class Datasets(_Resource):
         every: str | None = None,
         aggregate: Aggregate | None = None,
         hold: str | None = None,
+        keep_bad: bool = False,
     ) -> Dataset:
         """A new data set with a column for each tag. `every` puts them on one time grid."""
         names = {"index": index, "columns": columns, "values": values}
-        given = query_of(None, every=every, aggregate=aggregate, hold=hold)
+        given = query_of(
+            None, every=every, aggregate=aggregate, hold=hold, keep_bad=keep_bad or None
+        )
         return self._derive(dataset, pivot=names | given)
 
     def _derive(self, dataset: str | Dataset, **request: Any) -> Dataset:

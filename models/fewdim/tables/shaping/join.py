@@ -20,6 +20,7 @@ from fewdim.tables.shaping.times import describe_span, latest_before, times_of
 from fewdim.tables.shaping.typed_column import TypedColumn, columns_of, place_of, table_of
 from fewdim.tables.table import Table
 
+_FEWEST_READINGS = 20
 _OUTCOMES: dict[Aggregate, str] = {
     "agreed": "those cells are left empty",
     "mean": "numbers are averaged",
@@ -51,6 +52,8 @@ def join(table: Table, other: Table, request: Join, limits: Limits = DEFAULT_LIM
     added = [column for column in theirs if column.name not in used]
     limits.check_shape(len(table), len(own) + len(added))
     if request.within:
+        if not request.duplicates:
+            _check_direction(len(table), len(other))
         matches = _match_by_time(keys[0], other_keys[0], request.within)
     else:
         matches = _match_by_key(keys, other_keys)
@@ -94,6 +97,16 @@ def _match_by_key(keys: list[TypedColumn], other_keys: list[TypedColumn]) -> _Ma
         )
         findings.append(finding("unmatched_other_rows", message, columns=names))
     return _Matches(slots, other_slots, np.arange(len(theirs)), findings)
+
+
+def _check_direction(rows: int, other_rows: int) -> None:
+    """With the lab results first, each would get a reading from after its own time."""
+    if other_rows > max(2 * rows, _FEWEST_READINGS):
+        raise InputError(
+            f"The other data set has {other_rows:,} rows and this one {rows:,}, so it looks like "
+            "the readings, and each lab result would get a later one. Join the other way round: "
+            "the readings first. If this way is meant, set `duplicates` to first."
+        )
 
 
 def _match_by_time(key: TypedColumn, other_key: TypedColumn, within: str) -> _Matches:

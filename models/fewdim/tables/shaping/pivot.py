@@ -1,5 +1,6 @@
 """A long table, with one reading in each row, as a wide one with a column for each tag."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -29,6 +30,11 @@ from fewdim.tables.table import Table
 
 # With a larger share of empty cells, a finding says how to fill them.
 _SPARSE = 0.1
+# WinCC writes $RT_OFF$ and the like among the tags.
+_LOG_MARK = re.compile(r"\$RT_[A-Z]+\$")
+_QUALITY = re.compile(r"(?i)qualit|status")
+# As OPC spells it: Bad, Bad_NoCommunication, BadSensorFailure.
+_BAD = r"^ *(?i:bad)($|[^a-z])"
 
 
 @dataclass(frozen=True)
@@ -48,10 +54,15 @@ def pivot(table: Table, options: PivotOptions, limits: Limits = DEFAULT_LIMITS) 
     if len({*index, tag, value}) < len(index) + 2:
         raise InputError("`index`, `columns` and `values` must name different columns.")
     long = columns_of(table)
-    findings = _unused_columns(long, [*index, tag, value])
+    unused = _unused_columns(long, [*index, tag, value])
+    findings = []
+    if left_out := [column.name for column in unused]:
+        message = f"The pivot leaves out {listed(left_out)}."
+        findings.append(finding("columns_left_out", message, columns=left_out))
     readings = _placed_readings([long[place] for place in (*index, tag)], findings)
     keys = [long[place].take(readings) for place in index]
-    tags, values = long[tag].take(readings), long[value].take(readings)
+    good = readings if options.keep_bad else _unless_bad(readings, unused, findings)
+    tags, values = long[tag].take(readings), long[value].take(good)
     codes = tags.codes()
     width = len(keys) + codes.max() + 1
     limits.check_shape(0, width)
@@ -60,7 +71,7 @@ def pivot(table: Table, options: PivotOptions, limits: Limits = DEFAULT_LIMITS) 
 
     written = tags.values.unique().cast(pa.string()).to_pylist()
     names, renamed = unique_names([*(key.name for key in keys), *written])
-    cells = table.data.column(value).take(readings)
+    cells = table.data.column(value).take(pa.array(good, mask=good < 0))
     how = options.aggregate or ("mean" if options.every else "agreed")
     columns, differing = [], {}
     for name, own in zip(names[len(keys) :], _readings_by_tag(codes, rows, keys), strict=True):
@@ -79,12 +90,33 @@ def _placed_readings(keys: list[TypedColumn], findings: list[Finding]) -> Ints:
     """The readings that have a time and a tag."""
     is_placed = np.logical_and.reduce([to_numpy(key.values.is_valid()) for key in keys])
     names = [key.name for key in keys]
-    if not is_placed.any():
-        raise InputError(f"No row has a value in each of {listed(names)}.")
     if count := np.count_nonzero(~is_placed):
         message = f"Left out readings that lack one of {listed(names)}: {count:,}."
         findings.append(finding("unplaced_readings", message, columns=names[:-1]))
+    if keys[-1].values.type == pa.string():
+        tags = keys[-1].values.filter(pa.array(is_placed))
+        if marks := [tag for tag in tags.unique().to_pylist() if _LOG_MARK.fullmatch(tag)]:
+            is_placed &= ~to_numpy(pc.is_in(keys[-1].values, pa.array(marks)))
+            message = f"Left out the logger's own marks, which are no tags: {listed(marks)}."
+            findings.append(finding("log_marks", message, columns=names[:-1]))
+    if not is_placed.any():
+        raise InputError(f"No reading has a value in each of {listed(names)}.")
     return np.flatnonzero(is_placed)
+
+
+def _unless_bad(readings: Ints, others: list[TypedColumn], findings: list[Finding]) -> Ints:
+    """The readings, with -1 for each whose quality is Bad. Its number is stale or made up."""
+    for column in others:
+        if _QUALITY.search(column.name) and column.values.type == pa.string():
+            flags = pc.match_substring_regex(column.values, _BAD).fill_null(False)
+            if (is_bad := to_numpy(flags)[readings]).any():
+                message = (
+                    f"Readings that {column.name!r} calls bad are missing: "
+                    f"{np.count_nonzero(is_bad):,}. To use them, set `keep_bad`."
+                )
+                findings.append(finding("bad_quality", message))
+                readings = np.where(is_bad, -1, readings)
+    return readings
 
 
 def _distinct(keys: list[TypedColumn]) -> _Rows:
@@ -163,11 +195,9 @@ def _held(
     return replace(column, values=filled)
 
 
-def _unused_columns(long: list[TypedColumn], used: list[int]) -> list[Finding]:
+def _unused_columns(long: list[TypedColumn], used: list[int]) -> list[TypedColumn]:
     clocks = {long[place].rule.time_of_day for place in used}
-    names = [c.name for place, c in enumerate(long) if place not in used and c.name not in clocks]
-    message = f"The pivot leaves out {listed(names)}."
-    return [finding("columns_left_out", message, columns=names)] if names else []
+    return [c for place, c in enumerate(long) if place not in used and c.name not in clocks]
 
 
 def _conflicts(differing: dict[str, Ints]) -> list[Finding]:
