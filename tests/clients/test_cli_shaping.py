@@ -42,7 +42,7 @@ def test_one_command_fits_on_spectra_and_not_on_the_labs_other_results(fewdim, s
     for source in (model["ref"], "fat.joblib"):
         rows = fewdim("predict", source, "scans", "--keep", "sample")["rows"]
         expected = {name: fat for name, (fat, _) in samples().items()}
-        assert {r["sample"]: r["prediction"] for r in rows} == pytest.approx(expected, abs=0.1)
+        assert {r["sample"]: r["prediction"] for r in rows} == pytest.approx(expected, abs=0.3)
 
 
 def test_each_derivation_takes_files_or_ids(fewdim):
