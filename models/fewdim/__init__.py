@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from fewdim.evaluation.comparison import compare
     from fewdim.runtime.predictor import Predictor, load
     from fewdim.training.plans import fit, sweep
+    from fewdim.training.review import training_rows
 
 __version__ = version("fewdim")
-__all__ = ["Predictor", "compare", "fit", "load", "sweep"]
+__all__ = ["Predictor", "compare", "fit", "load", "sweep", "training_rows"]
 
 _HOMES = {
     "Predictor": "runtime.predictor",
@@ -21,6 +22,7 @@ _HOMES = {
     "compare": "evaluation.comparison",
     "fit": "training.plans",
     "sweep": "training.plans",
+    "training_rows": "training.review",
 }
 
 

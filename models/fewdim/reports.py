@@ -440,6 +440,16 @@ class Explanation(TypedDict):
     warnings: list[RowWarning]
 
 
+class RowResults(TypedDict):
+    """A page of a model's training rows. `ids` names the fields that come from the data set."""
+
+    total: int
+    offset: int
+    limit: int
+    ids: list[str]
+    rows: list[dict[str, Any]]
+
+
 ComparisonMetric = Literal["rmse", "mae", "brier", "log_loss", "accuracy"]
 
 

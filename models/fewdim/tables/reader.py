@@ -43,6 +43,11 @@ def read_table(
     return table
 
 
+def as_table(table: Any) -> Table:
+    """For the calls that take a Table or a DataFrame."""
+    return table if isinstance(table, Table) else read_frame(table)
+
+
 def read_frame(frame: Any) -> Table:
     """Type the columns of a pandas DataFrame as those of an upload are typed."""
     return type_grid(_with_rows(from_frame(frame)), _NO_OPTIONS)

@@ -6,7 +6,7 @@ from typing import Any, Literal, cast
 from fewdim.reports import SpecJson, SweepResult
 from fewdim.runtime.predictor import Predictor
 from fewdim.spec import FitSpec, SweepSpec
-from fewdim.tables.reader import read_frame
+from fewdim.tables.reader import as_table
 from fewdim.tables.table import Table
 from fewdim.training.checks import inspect_rows
 from fewdim.training.outcome import Outcome
@@ -63,14 +63,10 @@ def fit(
         seed=seed,
         **settings,
     )
-    return Predictor(make_plan(_as_table(table), spec).complete().model or b"")
+    return Predictor(make_plan(as_table(table), spec).complete().model or b"")
 
 
 def sweep(table: Any, *, target: str | Sequence[str], **settings: Any) -> SweepResult:
     """The same for a sweep, with the fields of `fewdim.spec.SweepSpec`."""
-    plan = make_plan(_as_table(table), SweepSpec.of(target=target, **settings))
+    plan = make_plan(as_table(table), SweepSpec.of(target=target, **settings))
     return cast(SweepResult, plan.complete().result)
-
-
-def _as_table(table: Any) -> Table:
-    return table if isinstance(table, Table) else read_frame(table)

@@ -77,7 +77,8 @@ def _along_spectrum(
 
 def leak_findings(fit: FinishedFit, ranked: list[ColumnImportance]) -> Iterator[Finding]:
     """Importance only names a suspect, since other columns may hold the same information."""
-    suspects = [name for name in _dominant(ranked) if name not in fit.spec.targets]
+    width = len((fit.inspection.chosen_from or fit.inspection).problem.inputs)
+    suspects = [name for name in _dominant(ranked, width) if name not in fit.spec.targets]
     if not suspects:
         return
     naive, whole, without = _losses_of_refits(fit, suspects)
@@ -91,13 +92,15 @@ def leak_findings(fit: FinishedFit, ranked: list[ColumnImportance]) -> Iterator[
         yield finding("possible_leak", message, columns=suspects)
 
 
-def _dominant(ranked: list[ColumnImportance]) -> list[str]:
+def _dominant(ranked: list[ColumnImportance], count: int) -> list[str]:
     """The one or two columns that stand far above the rest, in a table that has several more."""
-    shares, count = [each["share"] for each in ranked[:2]], len(ranked)
+    shares = [*(each["share"] for each in ranked[:2]), 0.0]
     if count >= 3 and shares[0] >= (0.5 if count >= 6 else 0.9):
         return [ranked[0]["column"]]
-    if count >= 8 and (shares[0] > 3 * shares[1] or sum(shares) >= 0.75):
-        return [each["column"] for each in ranked[: 1 if shares[0] > 3 * shares[1] else 2]]
+    if count >= 8 and shares[0] > 3 * shares[1]:
+        return [ranked[0]["column"]]
+    if len(ranked) >= 8 and sum(shares) >= 0.75:
+        return [each["column"] for each in ranked[:2]]
     return []
 
 
