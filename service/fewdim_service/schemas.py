@@ -319,6 +319,21 @@ class Status(OfModel, reports.Status):
     dropped: int
 
 
+class RowResults(OfModel, reports.RowResults):
+    pass
+
+
+class RowsQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    sort: str = Field("row", description="A column; `-error` puts the worst answers first.")
+    keep: list[str] = Field([], description="Further columns of the data set to show.")
+    offset: int = Field(0, ge=0, lt=2**31)
+    limit: int | None = Field(
+        None, ge=1, lt=2**31, description="By default all. JSON has at most 100,000 at a time."
+    )
+
+
 class Recalibrated(OfModel, reports.Recalibration):
     """`model` is the new version, and `source` the one that it was made from."""
 

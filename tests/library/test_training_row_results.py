@@ -34,7 +34,9 @@ def test_a_wrong_label_is_found_and_left_out_by_its_id():
     assert rows_of(by_id, frame).row.tolist() == [row for row in range(120) if row != 17]
 
 
-@pytest.mark.parametrize("rows", [[120], [-1], {"sample": ["S-0001", "S-9"]}, {"s0": "x"}, {"no": 1}])
+@pytest.mark.parametrize(
+    "rows", [[120], [-1], {"sample": ["S-0001", "S-9"]}, {"s0": "x"}, {"no": 1}]
+)
 def test_leaving_out_a_row_that_is_not_there_is_refused(rows):
     with pytest.raises(InputError, match="exclude_rows"):
         fit(named(), exclude_rows=rows)

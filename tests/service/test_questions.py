@@ -67,3 +67,49 @@ def test_a_comparison_names_the_better_version(server, size_model, poor_model, f
     assert f"{size_model} is better" in fewdim("compare", size_model, poor_model, "new.csv")
     problem(server.http.post("/models/size/compare?against=nobody", json=rows), 404)
     problem(server.http.post("/models/size/compare", json=rows), 422)
+
+
+def test_training_rows_are_sorted_paged_and_downloaded(server, size_model):
+    path = f"/models/{size_model}/rows"
+    every = ok(server.http.get(path))
+    assert (every["model"], every["ids"][0], every["total"]) == (size_model, "tag", 200)
+    assert [row["tag"] for row in every["rows"]] == parts().tag.tolist()
+    worst = sorted(every["rows"], key=lambda row: -row["error"])
+    page = ok(server.http.get(path, params={"sort": "-error", "offset": 1, "limit": 2}))
+    assert page["rows"] == worst[1:3]
+    download = pd.read_csv(io.StringIO(server.http.get(f"{path}?format=csv&sort=-error").text))
+    assert download.row.tolist() == [row["row"] for row in worst]
+    assert "'residual'" in problem(server.http.get(f"{path}?sort=size"), 422)
+
+
+def test_a_review_takes_two_commands_and_ends_with_its_data_set(server, fewdim):
+    frame = parts(60)
+    frame.loc[7, "size"] += 3
+    frame.to_csv("lab.csv", index=False)
+    fit = [
+        "fit",
+        "lab.csv",
+        "-t",
+        "size",
+        "--name",
+        "review",
+        "--ignore",
+        "grade",
+        "--reducer",
+        "none",
+        "--network",
+        "linear",
+    ]
+    fewdim(*fit)
+    worst = pd.read_csv(io.StringIO(fewdim("rows", "review"))).loc[0]
+    assert worst.tag == frame.tag[7]
+    assert "chosen" in fewdim(*fit, "--exclude", f"tag={worst.tag}", "--max-features", "2")
+    with Client(server.url) as client:
+        model, rows = client.models.get("review"), client.training_rows("review", sort="-error")
+        client.models.download(model, "review.joblib")
+        client.datasets.delete(model.dataset)
+    assert [each["name"] for each in model.inputs] == ["a", "b"]
+    assert sorted(rows.row) == [row for row in range(60) if row != 7]
+    offline = pd.read_csv(io.StringIO(fewdim("rows", "review.joblib", "--data", "lab.csv")))
+    np.testing.assert_allclose(offline.prediction, rows.prediction)
+    assert "deleted" in problem(server.http.get("/models/review/rows"), 404)

@@ -1,15 +1,15 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
-from fastapi import Query, Request
+from fastapi import Query, Request, Response
 from pydantic import Field
 
 from fewdim.reports import Comparison, ComparisonMetric
 from fewdim.tables.options import ReadOptions
 from fewdim_service.http import examples
-from fewdim_service.http.openapi import table_body
-from fewdim_service.http.routing import Handlers, Ref, new_router
+from fewdim_service.http.openapi import file_reply, table_body
+from fewdim_service.http.routing import TABLE_TYPES, Handlers, Ref, download, new_router
 from fewdim_service.http.rows import rows_of
-from fewdim_service.schemas import Explanation, Verbatim
+from fewdim_service.schemas import Explanation, RowResults, RowsQuery, Verbatim
 
 router = new_router("questions")
 
@@ -27,6 +27,25 @@ class CompareQuery(ReadOptions):
     group: str | None = Field(
         None, description="A column whose rows err together; by default the one of validation."
     )
+
+
+class RowsFormat(RowsQuery):
+    format: Literal["json", "csv", "parquet"] = "json"
+
+
+@router.get(
+    "/models/{ref}/rows",
+    response_model=Verbatim[RowResults],
+    responses=file_reply(*TABLE_TYPES.values()),
+)
+async def training_rows(
+    ref: Ref, query: Annotated[RowsFormat, Query()], service: Handlers
+) -> RowResults | Response:
+    """Each training row with its ids, the answer that it got while held out, and its flags."""
+    if query.format == "json":
+        return await service.questions.rows(ref, query)
+    version, file = await service.questions.rows_file(ref, query, query.format)
+    return download(file, f"{version}-rows.{query.format}", TABLE_TYPES[query.format])
 
 
 @router.post(

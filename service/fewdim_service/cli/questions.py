@@ -20,9 +20,61 @@ from fewdim_service.cli.predicting import ModelName, Output, cells_of, model_fil
 from fewdim_service.cli.printing import plain, say, show_json, show_notes, show_section
 
 if TYPE_CHECKING:
+    from fewdim import Predictor
     from fewdim.reports import Comparison
+    from fewdim.tables.table import Table
 
 commands = typer.Typer()
+
+
+TrainingData = Annotated[
+    str | None,
+    typer.Option("--data", metavar="FILE", help="The table that a model file was fitted on."),
+]
+
+
+@commands.command()
+def rows(
+    model: ModelName,
+    sort: Annotated[str, typer.Option(help="A column; with a minus, largest first.")] = "-error",
+    keep: Annotated[
+        list[str] | None, typer.Option(help="Also show this column; repeatable.")
+    ] = None,
+    data: TrainingData = None,
+    output: Output = None,
+    read: Read = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the training rows, each with the answer that it got while it was held out."""
+    from fewdim_service.cli import results
+    from fewdim_service.client.answers import Answers
+
+    results.check_output(output, data or "-")
+    if predictor := _model_file(model, data):
+        from fewdim import training_rows
+        from fewdim.tables.row_results import in_order
+
+        if data is None:
+            raise InputError("A model file holds no rows. Name its training table with --data.")
+        table = in_order(training_rows(predictor, _table(data, read), keep or ()), sort)
+    else:
+        with connect(url) as client:
+            table = client.models.rows(model, sort=sort, keep=keep or ())
+    results.deliver(Answers(model, table, []), output, as_json, results.show_as_it_is)
+
+
+def _model_file(model: str, data: str | None) -> "Predictor | None":
+    if not (predictor := model_file(model)) and data:
+        raise InputError("--data is for a model file. A server has its model's data set already.")
+    return predictor
+
+
+def _table(data: str, read: list[str] | None) -> "Table":
+    from fewdim.tables.reader import read_table
+    from fewdim_service.client.data import read_options
+
+    return read_table(file_of(data), read_options(read_of(read)))
 
 
 @commands.command()

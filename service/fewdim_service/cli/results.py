@@ -49,6 +49,10 @@ def show_rows(table: pa.Table) -> None:
     )
 
 
+def show_as_it_is(table: pa.Table) -> None:
+    show_table(table.column_names, (list(row.values()) for row in table.to_pylist()))
+
+
 def show_contributions(table: pa.Table) -> None:
     """An explanation is too wide for a terminal, so each row shows its largest parts."""
     names, lines = table.column_names[3:], []

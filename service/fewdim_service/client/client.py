@@ -106,6 +106,12 @@ class Client:
         post: Callable[..., Evaluation] = partial(self._ask, path_of("models", model, "evaluate"))
         return self._send_labelled(post, data, read)
 
+    def training_rows(
+        self, model: str | Model, *, sort: str = "row", keep: Sequence[str] = ()
+    ) -> "DataFrame":
+        """Each with the answer that it got while held out. `sort="-error"` puts the worst first."""
+        return self.models.rows(model, sort=sort, keep=keep).to_pandas()
+
     def explain(
         self, model: str | Model, data: Data, *, of: Label | None = None, read: Read = None
     ) -> "DataFrame":

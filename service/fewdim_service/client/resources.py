@@ -2,11 +2,14 @@
 
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from fewdim.errors import InputError
 from fewdim.tables.derivations import Aggregate, Names
@@ -189,6 +192,12 @@ class Models(_Resource):
         query = {"format": "onnx"} if Path(path).suffix.lower() == ".onnx" else {}
         file = self._connection.send("GET", path_of("models", model, "file"), params=query)
         Path(path).write_bytes(file.content)
+
+    def rows(self, model: str | Model, *, sort: str = "row", keep: Sequence[str] = ()) -> pa.Table:
+        """What `Client.training_rows` gives, as an Arrow table."""
+        query: dict[str, Any] = {"format": "parquet", "sort": sort, "keep": list(keep)}
+        file = self._connection.send("GET", path_of("models", model, "rows"), params=query)
+        return pq.read_table(pa.BufferReader(file.content))
 
     def set_alias(self, model: str | Model, alias: str) -> None:
         """Make `name@alias` mean this version."""
