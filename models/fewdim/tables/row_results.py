@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from fewdim.errors import InputError
 from fewdim.reports import RowResults
-from fewdim.schema.cell import listed, quote
+from fewdim.schema.cell import quote
 from fewdim.tables.answers import after_kept
 
 _IDS = b"ids"
@@ -24,7 +24,8 @@ def in_order(rows: pa.Table, sort: str) -> pa.Table:
     """By the column `sort`, or with a minus before its name from the largest down."""
     is_descending = sort.startswith("-") and sort not in rows.column_names
     if (name := sort[1:] if is_descending else sort) not in rows.column_names:
-        raise InputError(f"`sort` names {quote(name)}, but there are {listed(rows.column_names)}.")
+        columns = ", ".join(map(quote, rows.column_names))
+        raise InputError(f"`sort` names {quote(name)}, but the columns are {columns}.")
     keys = pa.table({"key": rows[name]})
     order = pc.sort_indices(keys, [("key", "descending" if is_descending else "ascending")])
     return rows.take(order)
