@@ -11,6 +11,13 @@ MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 
 SWEEP_TITLE = "Score against dimension"
 
+TableView = Literal["spectra", "time", "components"]
+TABLE_VIEWS: dict[TableView, str] = {
+    "spectra": "Rows as curves",
+    "time": "Columns over time",
+    "components": "Rows on two components",
+}
+
 
 @dataclass(frozen=True)
 class Kind:
