@@ -26,8 +26,10 @@ MAX_CELLS = 3_000_000
 MAX_CURVES = 300
 MAX_TAGS = 8
 SHORTEST_SPECTRUM = 15
-# The correlation from which a column counts as following its neighbour, or its own last value.
-CLOSE = 0.8
+SHORTEST_SERIES = 30
+# From these on, a column counts as following the one beside it, and its own last value.
+NEIGHBOUR_CORRELATION = 0.8
+PAST_CORRELATION = 0.5
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,7 @@ def table_plot(
 def choose_view(sample: Sample) -> TableView:
     if len(_spectrum(sample)):
         return "spectra"
-    order = _in_time_order(sample)[0]
-    return "time" if _follows_its_past(sample.standardised[order]) else "components"
+    return "time" if _follows_its_past(sample) else "components"
 
 
 def _spectrum(sample: Sample) -> Ints:
@@ -88,7 +89,7 @@ def _spectrum(sample: Sample) -> Ints:
     axis = _numbers_in(sample.names)
     named = np.flatnonzero(~np.isnan(axis))
     x = sample.standardised
-    is_linked = (x[:, 1:] * x[:, :-1]).mean(axis=0) > CLOSE
+    is_linked = (x[:, 1:] * x[:, :-1]).mean(axis=0) > NEIGHBOUR_CORRELATION
     steps = np.diff(axis[named])
     # Names that merely count the columns are no axis.
     is_axis = ((steps > 0).all() or (steps < 0).all()) and (axis[named] > len(named)).any()
@@ -117,12 +118,20 @@ def _in_time_order(sample: Sample) -> tuple[Ints, Column | None]:
     return np.argsort(dates[column], kind="stable"), column
 
 
-def _follows_its_past(x: Floats) -> bool:
+def _follows_its_past(sample: Sample) -> bool:
     """Whether a quarter of the columns drift. A designed experiment's settings only jump."""
-    if len(x) < 2 * SHORTEST_SPECTRUM or not x.shape[1]:
+    order = _in_time_order(sample)[0]
+    x = sample.standardised[order]
+    if len(x) < SHORTEST_SERIES or not x.shape[1]:
         return False
-    drifts = ((x[1:] * x[:-1]).mean(axis=0) > CLOSE) & ((x[1:] != x[:-1]).mean(axis=0) > 0.5)
-    return bool(drifts.mean() >= 0.25)
+    moves = (x[1:] != x[:-1]).mean(axis=0) > 0.5
+    # Rows that are sorted by a label resemble their neighbours too, so its levels are taken off.
+    for column in (each for each in sample.table.columns if each.coded):
+        codes = sample.table.codes(column.name)[order]
+        if len(cuts := np.flatnonzero(np.diff(codes)) + 1) < len(column.categories):
+            x = np.vstack([run - run.mean(axis=0) for run in np.split(x, cuts)])
+    drifts = (x[1:] * x[:-1]).sum(axis=0) > PAST_CORRELATION * (x**2).sum(axis=0)
+    return bool((moves & drifts).mean() >= 0.25)
 
 
 def _spectra(figure: Figure, sample: Sample, colour: Column | None) -> str:
