@@ -551,6 +551,8 @@ class ScoringResult(TypedDict):
     unusual: int
     columns: list[str]
     warnings: list[RowWarning]
+    # The service adds the name of the file that was scored.
+    dataset_name: NotRequired[str | None]
 
 
 # What an upload reports.

@@ -140,7 +140,7 @@ class JobRequest(BaseModel):
 
     def for_library(self) -> dict[str, Any]:
         """The part that says what to compute."""
-        ours = {"name", "model", *JobRequest.model_fields}
+        ours = {"name", "model", "delete_dataset", *JobRequest.model_fields}
         return {name: value for name, value in self.as_given().items() if name not in ours}
 
 
@@ -162,6 +162,7 @@ class ScoringRequest(JobRequest):
     model: str = Field(description="A ref. The version it means now is the one that scores.")
     keep: list[str] = Field([], description="Columns to carry into the result, such as ids.")
     level: Level = None
+    delete_dataset: bool = Field(False, description="Delete the data set when the job ends.")
 
 
 JobResult = reports.FitResult | reports.SweepResult | reports.ScoringResult
@@ -207,11 +208,18 @@ class ModelFacts(BaseModel):
     task: reports.Task
 
 
+class RecalibrationBrief(BaseModel):
+    source: str = Field(description="The version that was recalibrated.")
+    rows: int
+    scores: dict[str, float] = Field(description="On those rows. `test` is still the source's.")
+
+
 class ModelBrief(ModelFacts):
     target: str | list[str] | None
     reducer: str | None
     network: str | None
     test: dict[str, float]
+    recalibration: RecalibrationBrief | None = None
 
 
 @with_fields_of(reports.Description)
@@ -220,6 +228,13 @@ class Model(ModelFacts, Open):
     inputs: Verbatim[list[reports.InputDescription]]
     history: int
     recalibrated_from: str | None = None
+
+
+class ModelFilter(Paging):
+    name: Name | None = None
+    search: str = Field("", pattern="^[ -~]{0,100}$", description="A part of the name.")
+    dataset: str | None = Field(None, pattern="^[0-9a-f]{16}$", description="Its training data.")
+    latest: bool = Field(False, description="Only the newest version of each name.")
 
 
 class ModelPage(Page):

@@ -151,7 +151,8 @@ def _spectra(figure: Figure, sample: Sample, colour: Column | None) -> str:
         axes.xaxis.set_inverted(axis[0] > axis[-1])  # Wavenumbers are read from high to low.
     elif len(names) > 1:
         style.name_columns(axes, names)
-    return f"{sample.about(len(rows))}; {len(names):,} columns, {label(names[0])} to {label(names[-1])}"
+    ends = f"{label(names[0])} to {label(names[-1])}"
+    return f"{sample.about(len(rows))}; {len(names):,} columns, {ends}"
 
 
 def _tags(figure: Figure, sample: Sample, colour: Column | None) -> str:

@@ -1,8 +1,11 @@
+import re
+from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, Header, Query, Response
 from fastapi.responses import JSONResponse
 
+from fewdim.reports import ScoringResult
 from fewdim_service.http import examples
 from fewdim_service.http.openapi import file_reply
 from fewdim_service.http.routing import TABLE_TYPES, Handlers, download, new_router
@@ -112,7 +115,15 @@ async def download_result(
     if format == "json":
         return JSONResponse(job.result)
     file = await service.jobs.export(id, format)
-    return download(file, f"{job.kind}-{job.id}.{format}", TABLE_TYPES[format])
+    return download(file, f"{_result_name(job)}.{format}", TABLE_TYPES[format])
+
+
+def _result_name(job: Job) -> str:
+    """Such as wine-3-monday, for the rows of monday.csv as scored by wine@3."""
+    if not job.model:
+        return f"{job.kind}-{job.id}"
+    file = job.result_as(ScoringResult).get("dataset_name") or job.id
+    return "-".join([job.model.replace("@", "-"), *re.findall(r"\w+", PurePath(file).stem[:80])])
 
 
 @router.delete("/jobs/{id}", status_code=204)

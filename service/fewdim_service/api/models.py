@@ -15,9 +15,9 @@ from fewdim_service.schemas import (
     Evaluation,
     Metrics,
     Model,
+    ModelFilter,
     ModelPage,
     Name,
-    Paging,
     Recalibrated,
     Verbatim,
 )
@@ -30,10 +30,6 @@ _FILE_TYPE = "application/octet-stream"
 AliasName = Annotated[
     str, Path(pattern=f"^{ALIAS}$", description="It starts with a letter.", examples=["live"])
 ]
-
-
-class ModelFilter(Paging):
-    name: Name | None = None
 
 
 class AliasTarget(BaseModel):
@@ -58,7 +54,7 @@ LabelledRows = Annotated[Rows, Depends(_labelled_rows)]
 @router.get("/models")
 async def list_models(query: Annotated[ModelFilter, Query()], service: Handlers) -> ModelPage:
     """Every version, newest first."""
-    return await service.models.page(query, query.name)
+    return await service.models.page(query)
 
 
 @router.get("/models/{ref}", response_model_exclude_unset=True)

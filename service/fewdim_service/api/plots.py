@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Path, Response
 
-from fewdim.plots.kinds import KINDS, MEDIA_TYPES, Format
+from fewdim.plots.kinds import KINDS, MEDIA_TYPES, Format, TableView
 from fewdim_service.http.openapi import file_reply
 from fewdim_service.http.routing import Handlers, Ref, new_router
 from fewdim_service.schemas import Gallery
@@ -31,6 +31,18 @@ async def plot_model(ref: Ref, kind: Kind, format: Format, service: Handlers) ->
 async def plot_sweep(id: str, format: Format, service: Handlers) -> Response:
     """A sweep's score against dimension, for each reducer and network."""
     return _picture(await service.plots.of_sweep(id, format), format)
+
+
+@router.get("/datasets/{id}/plot.{format}", response_class=Response, responses=_PICTURE)
+async def plot_dataset(
+    id: str,
+    format: Format,
+    service: Handlers,
+    colour: str | None = None,
+    view: TableView | None = None,
+) -> Response:
+    """Spectra as curves, tags over time, or else two components. `colour` names a column."""
+    return _picture(await service.plots.of_dataset(id, format, colour, view), format)
 
 
 def _picture(content: bytes, format: Format) -> Response:

@@ -15,9 +15,10 @@ from fewdim_service.schemas import (
     Metrics,
     Model,
     ModelBrief,
+    ModelFilter,
     ModelPage,
-    Paging,
     Recalibrated,
+    RecalibrationBrief,
     of_model,
 )
 from fewdim_service.serving.cache import ModelCache, Version, naming
@@ -33,8 +34,12 @@ class Models:
         self._pool = pool
         self._cache = cache
 
-    async def page(self, paging: Paging, name: str | None = None) -> ModelPage:
-        return await self._database.fetch(_page, paging, name)
+    async def page(self, wanted: ModelFilter) -> ModelPage:
+        return await self._database.fetch(_page, wanted)
+
+    async def aliases(self, names: set[str]) -> list[Alias]:
+        found = await self._database.fetch(models.aliases_by_name, names)
+        return [Alias(**alias._asdict(), model=models.ref_of(alias)) for alias in found]
 
     async def get(self, ref: str) -> Model:
         return await self._database.fetch(_described, ref)
@@ -98,11 +103,29 @@ class Models:
         await self._cache.refresh()
 
 
-def _page(db: sa.Connection, paging: Paging, name: str | None) -> ModelPage:
-    found, total = models.newest(db, paging.offset, paging.limit, name)
+def _page(db: sa.Connection, wanted: ModelFilter) -> ModelPage:
+    found, total = models.newest(db, wanted)
     aliases = models.aliases_of(db, found)
-    briefs = [ModelBrief(**model.summary, **_facts(model, aliases)) for model in found]
-    return ModelPage(models=briefs, total=total, offset=paging.offset, limit=paging.limit)
+    briefs = [
+        ModelBrief(
+            **model.summary, **_facts(model, aliases), recalibration=_recalibration(db, model)
+        )
+        for model in found
+    ]
+    return ModelPage(models=briefs, total=total, offset=wanted.offset, limit=wanted.limit)
+
+
+def _recalibration(db: sa.Connection, model: Record) -> RecalibrationBrief | None:
+    if model.job:  # Only a recalibration makes a version without a job.
+        return None
+    whole = models.get(db, models.ref_of(model), described=True)
+    if not (after := whole.metrics.get("recalibration", {}).get("after")):
+        return None
+    return RecalibrationBrief(
+        source=whole.description["recalibrated_from"],
+        rows=after["rows"],
+        scores={name: value for name, value in after.items() if isinstance(value, float)},
+    )
 
 
 def _described(db: sa.Connection, ref: str) -> Model:

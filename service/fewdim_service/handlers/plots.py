@@ -1,4 +1,4 @@
-"""Plots of models and sweeps, drawn in a side process."""
+"""Plots of data sets, models and sweeps, drawn in a side process."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cachetools import LRUCache
 
 from fewdim.errors import InputError
-from fewdim.plots.kinds import KINDS, Format, available
+from fewdim.plots.kinds import KINDS, Format, TableView, available
 from fewdim_service.errors import NotFoundError
 from fewdim_service.processes import Pool
 from fewdim_service.schemas import Gallery, Plot
@@ -58,6 +58,13 @@ class Plots:
             raise InputError(f"Only a sweep has a plot of its own, and this job is a {job.kind}.")
         return await self._draw((job.id, format), _sweep_plot, job.result, format)
 
+    async def of_dataset(
+        self, id: str, format: Format, colour: str | None, view: TableView | None
+    ) -> bytes:
+        file = (await self._database.fetch(datasets.get, id)).file
+        key = (file, format, colour or "", view or "")
+        return await self._draw(key, _table_plot, self._files, file, format, colour, view)
+
     async def _draw(self, key: tuple[str, ...], draw: Callable[..., bytes], *args: object) -> bytes:
         if picture := self._drawn.get(key):
             return picture
@@ -87,6 +94,16 @@ def _model_plot(files: Files, version: Version, key: str | None, kind: str, form
         with files.reading(key) as path:
             table = Table.load(path)
     return model_plot(load_version(files, version), kind, format, table)
+
+
+def _table_plot(
+    files: Files, key: str, format: str, colour: str | None, view: TableView | None
+) -> bytes:
+    from fewdim.plots.table import table_plot
+    from fewdim.tables.table import Table
+
+    with files.reading(key) as path:
+        return table_plot(Table.load(path), format, colour, view)
 
 
 def _sweep_plot(result: dict[str, Any], format: str) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import Annotated, BinaryIO
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Path, Request
 from fastapi.responses import StreamingResponse
@@ -42,5 +43,6 @@ def download(file: BinaryIO, name: str, media_type: str) -> StreamingResponse:
 
     size = file.seek(0, 2)
     file.seek(0)
-    headers = {"content-disposition": f'attachment; filename="{name}"', "content-length": str(size)}
+    named = f'filename="{name}"' if name == quote(name) else f"filename*=utf-8''{quote(name)}"
+    headers = {"content-disposition": f"attachment; {named}", "content-length": str(size)}
     return StreamingResponse(chunks(), media_type=media_type, headers=headers)

@@ -4,7 +4,7 @@ from typing import Any
 
 from fewdim_service.jobs.payload import JobPayload
 from fewdim_service.jobs.tasks import Finished
-from fewdim_service.store import jobs, models, pending_files
+from fewdim_service.store import datasets, jobs, models, pending_files
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files, new_key
 
@@ -34,12 +34,14 @@ def publish(database: Database, job: JobPayload, done: Finished, file: str | Non
         elif job.kind == "scoring":
             pending_files.claim(db, file)
             outcome["file"] = file
+            outcome["result"] = done.result | {"dataset_name": datasets.get(db, job.dataset).name}
         else:
             model = models.publish(
                 db, job.model, file, done.description, done.metrics, dataset=job.dataset, job=job.id
             )
             outcome["model"] = models.ref_of(model)
         jobs.end(db, job.id, "succeeded", progress=1, **outcome)
+        datasets.delete_if_spent(db, job.id)
 
 
 def _with_requests(job: JobPayload, sweep: dict[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from fewdim_service.jobs.build import build_id
 from fewdim_service.jobs.payload import JobPayload
 from fewdim_service.logs import fields, log
 from fewdim_service.schemas import JobStatus
-from fewdim_service.store import jobs, workers
+from fewdim_service.store import datasets, jobs, workers
 from fewdim_service.store.database import Database
 
 APPLICATION = "fewdim"
@@ -52,7 +52,8 @@ class Queue:
     def stop(self, id: str, status: JobStatus, error: str | None = None) -> bool:
         """End a job, and have the workers drop what they do for it. False if it had ended."""
         with self._database.write() as db:
-            stopped = jobs.end(db, id, status, error=error)
+            if stopped := jobs.end(db, id, status, error=error):
+                datasets.delete_if_spent(db, id)
         for workflow in self._list(name="job", workflow_id_prefix=id) if stopped else ():
             self._client.cancel_workflow(workflow.workflow_id, cancel_children=True)
         return stopped

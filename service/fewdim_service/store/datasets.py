@@ -39,6 +39,13 @@ def newest(db: sa.Connection, offset: int, limit: int) -> tuple[list[Record], in
     return page(db, sa.select(*_BRIEF).order_by(datasets.c.created.desc()), offset, limit)
 
 
+def delete_if_spent(db: sa.Connection, job_id: str) -> None:
+    """The data set of a job that has just ended, if it asked for that and no other job needs it."""
+    job = jobs.get(db, job_id)
+    if job.request.get("delete_dataset") and not jobs.first_unfinished(db, dataset=job.dataset):
+        delete(db, job.dataset)
+
+
 def delete(db: sa.Connection, id: str) -> None:
     dataset = get(db, id)
     if job := jobs.first_unfinished(db, dataset=id):

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from fewdim_service.errors import ConflictError, NotFoundError
-from fewdim_service.schemas import ALIAS, NAME
+from fewdim_service.schemas import ALIAS, NAME, ModelFilter
 from fewdim_service.store import jobs, pending_files, prediction_logs
 from fewdim_service.store.database import Record, page
 from fewdim_service.store.tables import aliases, catalog, model_names, models
@@ -51,11 +51,17 @@ def get(db: sa.Connection, ref: str, *, described: bool = False) -> Record:
     raise NotFoundError(f"There is no model named {name!r}. GET /models lists them.")
 
 
-def newest(
-    db: sa.Connection, offset: int, limit: int, name: str | None
-) -> tuple[list[Record], int]:
-    query = sa.select(*_BRIEF).order_by(models.c.created.desc())
-    return page(db, query.where(models.c.name == name) if name else query, offset, limit)
+def newest(db: sa.Connection, wanted: ModelFilter) -> tuple[list[Record], int]:
+    equal_to = wanted.model_dump(include={"name", "dataset"}, exclude_none=True)
+    query = sa.select(*_BRIEF).filter_by(**equal_to).order_by(models.c.created.desc())
+    if wanted.search:
+        query = query.where(models.c.name.icontains(wanted.search, autoescape=True))
+    if wanted.latest:
+        later = models.alias()
+        query = query.where(
+            ~sa.exists().where(later.c.name == models.c.name, later.c.version > models.c.version)
+        )
+    return page(db, query, wanted.offset, wanted.limit)
 
 
 def versions(db: sa.Connection, name: str) -> list[Record]:
@@ -63,11 +69,15 @@ def versions(db: sa.Connection, name: str) -> list[Record]:
     return list(db.execute(query))
 
 
+def aliases_by_name(db: sa.Connection, names: set[str]) -> list[Record]:
+    query = aliases.select().where(aliases.c.name.in_(names))
+    return list(db.execute(query.order_by(aliases.c.alias)))
+
+
 def aliases_of(db: sa.Connection, records: list[Record]) -> dict[str, list[str]]:
     """By `name@version`."""
     found = defaultdict(list)
-    query = aliases.select().where(aliases.c.name.in_({record.name for record in records}))
-    for alias in db.execute(query.order_by(aliases.c.alias)):
+    for alias in aliases_by_name(db, {record.name for record in records}):
         found[ref_of(alias)].append(alias.alias)
     return found
 

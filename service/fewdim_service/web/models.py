@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Response
 
 from fewdim_service.http.routing import Handlers
+from fewdim_service.schemas import ModelFilter
 from fewdim_service.web.pages import Paged, go_to, page
 
 router = APIRouter()
@@ -10,7 +11,7 @@ router = APIRouter()
 
 @router.get("/models")
 async def show_models(paging: Paged, service: Handlers) -> Response:
-    return await page("models.html", found=await service.models.page(paging))
+    return await page("models.html", found=await service.models.page(ModelFilter(**dict(paging))))
 
 
 @router.get("/models/{ref}")

@@ -9,7 +9,7 @@ from fewdim.errors import InputError
 from fewdim_service.handlers.offloaded import Rows
 from fewdim_service.handlers.service import Service
 from fewdim_service.http.routing import Handlers
-from fewdim_service.schemas import ALIAS, Paging
+from fewdim_service.schemas import ALIAS, ModelFilter, Paging
 from fewdim_service.web.forms import Form, checked, filled
 from fewdim_service.web.pages import Paged, go_to, page
 from fewdim_service.web.wording import MEASURES
@@ -26,7 +26,7 @@ class _Pointer(BaseModel):
 async def show_versions(ref: str, paging: Paged, service: Handlers, dataset: str = "") -> Response:
     """With their own test scores, or all scored on one data set."""
     model = await service.models.get(ref)
-    found = await service.models.page(paging, model.name)
+    found = await service.models.page(ModelFilter(**dict(paging), name=model.name))
     scores: dict[str, Mapping[str, object]] = {each.ref: each.test for each in found.models}
     if dataset:
         rows = await service.datasets.as_rows(dataset)
