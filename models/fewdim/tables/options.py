@@ -2,7 +2,7 @@
 
 import codecs
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
@@ -108,6 +108,11 @@ class ReadOptions(BaseModel):
                     f"write {entry!r} as code or name:code, with one of {get_args(Guess)}"
                 )
         return entries
+
+    def gives_other_columns(self, changes: Mapping[str, object]) -> bool:
+        """Whether the file, read with these changes, has other columns."""
+        choosing = {"format", "separator", "header", "sheet", "transpose"}.intersection(changes)
+        return any(changes[name] != getattr(self, name) for name in choosing)
 
     def allows(self, guess: Guess, column: str | None = None) -> bool:
         """Whether the reader may make a guess, in the whole table or in one column."""
