@@ -61,7 +61,9 @@ class Reread(_Request):
     """The original file, read with these options added to its own."""
 
     read: ReadOptions = Field(description="An option that is `null` or `[]` loses its old value.")
-    forget: list[str] = Field([], description="Old entries of `missing`, `types` or `undo` to drop.")
+    forget: list[str] = Field(
+        [], description="Old entries of `missing`, `types` or `undo` to drop."
+    )
 
 
 class Append(_Request):

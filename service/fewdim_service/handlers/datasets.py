@@ -55,6 +55,9 @@ class Datasets:
     async def get(self, id: str) -> Dataset:
         return _described(await self._database.fetch(datasets.get, id, described=True))
 
+    async def exists(self, id: str) -> bool:
+        return bool(await self._database.fetch(datasets.find, id))
+
     async def page(self, paging: Paging) -> DatasetPage:
         found, total = await self._database.fetch(datasets.newest, paging.offset, paging.limit)
         briefs = [DatasetBrief(**_facts(dataset)) for dataset in found]

@@ -77,10 +77,8 @@ class Plots:
 def _drawable(db: sa.Connection, ref: str) -> tuple[Version, list[str], str | None]:
     """The version, the kinds that can be drawn, and its table's file if that is still there."""
     model = models.get(db, ref, described=True)
-    try:
-        table = datasets.get(db, model.dataset or "").file
-    except NotFoundError:
-        table = None
+    dataset = datasets.find(db, model.dataset or "")
+    table = dataset.file if dataset else None
     kinds = available(model.description, model.metrics)
     return Version.of(model), [k for k in kinds if table or not KINDS[k].needs_table], table
 

@@ -28,9 +28,13 @@ def add(db: sa.Connection, name: str | None, file: str, description: dict[str, A
     return db.execute(insert.returning(datasets)).one()
 
 
-def get(db: sa.Connection, id: str, *, described: bool = False) -> Record:
+def find(db: sa.Connection, id: str, *, described: bool = False) -> Record | None:
     query = sa.select(datasets) if described else sa.select(*_BRIEF)
-    if dataset := db.execute(query.where(has_id(datasets, id))).first():
+    return db.execute(query.where(has_id(datasets, id))).first()
+
+
+def get(db: sa.Connection, id: str, *, described: bool = False) -> Record:
+    if dataset := find(db, id, described=described):
         return dataset
     raise NotFoundError(f"There is no data set with the id {id!r}. GET /datasets lists them.")
 

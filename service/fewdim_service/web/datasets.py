@@ -1,70 +1,86 @@
-"""Upload a table, see how it was read, and read it again in another way."""
+"""Look at a data set: its picture, its columns and its first rows."""
 
-import re
-from contextlib import suppress
-from pathlib import PurePath
-from typing import get_args
-from urllib.parse import urlencode
+from typing import Any, get_args
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
+from fewdim.plots.kinds import TABLE_VIEWS, TableView
 from fewdim.schema.columns import ColumnType
-from fewdim_service.errors import ConflictError, NotFoundError
-from fewdim_service.handlers.example import add_example
 from fewdim_service.http.routing import Handlers
-from fewdim_service.schemas import Paging
-from fewdim_service.web.forms import Form, every, filled, upload
-from fewdim_service.web.pages import Paged, go_to, page
+from fewdim_service.schemas import Dataset, ModelFilter, Paging
+from fewdim_service.web.fit_form import NETWORKS, REDUCERS, FitForm, name_from
+from fewdim_service.web.models import newest_named
+from fewdim_service.web.pages import Paged, go_to, if_there, page, recent_datasets
 
-router = APIRouter()
+router = APIRouter(prefix="/datasets")
 
 _PREVIEW = Paging(offset=0, limit=8)
 # Of a wider table, a page shows both ends: that is where ids and targets tend to be.
 _COLUMNS_AT_EACH_END = 75
 
 
-@router.get("/datasets")
+@router.get("")
 async def show_datasets(paging: Paged, service: Handlers) -> Response:
     return await page("datasets.html", found=await service.datasets.page(paging))
 
 
-@router.post("/datasets")
-async def add_dataset(form: Form, service: Handlers) -> Response:
-    dataset = await upload(form, service)
-    for earlier in every(form, "replaces"):
-        with suppress(ConflictError, NotFoundError):
-            await service.datasets.delete(earlier)
-    # The next page's form starts from these options, so that corrections add up.
-    options = urlencode([field for field in filled(form) if field[0] != "replaces"])
-    return go_to(f"/ui/datasets/{dataset.id}?{options}".rstrip("?"))
-
-
-@router.post("/example")
-async def take_example(service: Handlers) -> Response:
-    dataset, target = await add_example(service)
-    return go_to(f"/ui/datasets/{dataset.id}?{urlencode({'target': target})}")
-
-
-@router.get("/datasets/{id}")
-async def show_dataset(id: str, request: Request, service: Handlers) -> Response:
+@router.get("/{id}")
+async def show_dataset(
+    id: str, service: Handlers, target: str = "", job: str = "", find: str = ""
+) -> Response:
+    """With `job`, the fit form is as it was for that job."""
     dataset = await service.datasets.get(id)
-    first, rest = dataset.columns[:_COLUMNS_AT_EACH_END], dataset.columns[_COLUMNS_AT_EACH_END:]
+    form = FitForm(dataset=id, target=target, name=name_from(dataset.name or ""))
+    if earlier := job and await if_there(service.jobs.get(job)):
+        form = FitForm.of(earlier, dataset)
     return await page(
         "dataset.html",
-        dataset=dataset,
-        shown=first + rest[-_COLUMNS_AT_EACH_END:],
+        **_columns(dataset, find, form.ignore),
+        **_picture(dataset, form.target, None),
         rows=(await service.datasets.rows(id, _PREVIEW)).rows,
-        given=request.query_params,
-        types=get_args(ColumnType),
-        model_name=_model_name(dataset.name or ""),
+        others=[each for each in await recent_datasets(service) if each.id != id],
+        fitted=(await service.models.page(ModelFilter(dataset=id, limit=1))).total,
+        form=form,
+        reducers=REDUCERS,
+        networks=NETWORKS,
+        served=await newest_named(service, form.name),
     )
 
 
-@router.post("/datasets/{id}/delete")
+@router.get("/{id}/columns")
+async def find_columns(id: str, service: Handlers, find: str = "") -> Response:
+    return await page("columns.html", **_columns(await service.datasets.get(id), find, []))
+
+
+@router.get("/{id}/picture")
+async def choose_picture(
+    id: str, service: Handlers, colour: str = "", view: TableView | None = None
+) -> Response:
+    dataset = await service.datasets.get(id)
+    return await page("picture.html", dataset=dataset, **_picture(dataset, colour, view))
+
+
+@router.post("/{id}/delete")
 async def remove_dataset(id: str, service: Handlers) -> Response:
     await service.datasets.delete(id)
     return go_to("/ui/datasets")
 
 
-def _model_name(file_name: str) -> str:
-    return "-".join(re.findall("[a-z0-9]+", PurePath(file_name).stem.lower()))[:40] or "model"
+def _columns(dataset: Dataset, find: str, ticked: list[str]) -> dict[str, Any]:
+    """A ticked column is always shown, since its box is what the form sends."""
+    names = [each.name for each in dataset.columns if find.casefold() in each.name.casefold()]
+    shown = {*names[:_COLUMNS_AT_EACH_END], *names[-_COLUMNS_AT_EACH_END:], *ticked, find}
+    return {
+        "dataset": dataset,
+        "shown": {place: each for place, each in enumerate(dataset.columns) if each.name in shown},
+        "matches": len(names),
+        "is_wide": dataset.column_count > 2 * _COLUMNS_AT_EACH_END,
+        "ticked": ticked,
+        "types": get_args(ColumnType),
+    }
+
+
+def _picture(dataset: Dataset, colour: str, view: TableView | None) -> dict[str, Any]:
+    is_known = any(column.name == colour for column in dataset.columns)
+    asked = {"colour": is_known and colour, "view": view}
+    return {"picture": {name: each for name, each in asked.items() if each}, "views": TABLE_VIEWS}

@@ -9,10 +9,10 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fewdim_service.http.problems import MEDIA_TYPE
+from fewdim_service.web.labels import reworded
 from fewdim_service.web.pages import page
 
 _PAGE_PATH = re.compile("/(docs|ui(/.*)?)?")
-_ADVICE_FOR_PROGRAMS = re.compile(r" (GET )?/\w+ lists them\.$")
 
 
 class ErrorPages:
@@ -32,7 +32,7 @@ class ErrorPages:
             await send(message)
         elif message["type"] == "http.response.body":
             problem = json.loads(message["body"])
-            problem["detail"] = _ADVICE_FOR_PROGRAMS.sub("", problem["detail"])
+            problem["detail"] = reworded(problem["detail"])
             wants_key = scope.get("needs_key") and problem["status"] in (401, 403)
             reply = await page("key.html" if wants_key else "error.html", problem=problem)
             reply.status_code = problem["status"]

@@ -1,28 +1,23 @@
 """Start a fit or a sweep, watch it, cancel it."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
-from pydantic import BaseModel
-from starlette.datastructures import FormData
 
-from fewdim.errors import InputError
 from fewdim.plots.kinds import SWEEP_TITLE
-from fewdim.reports import SweepResult
+from fewdim.reports import SweepCell, SweepResult
 from fewdim_service.errors import NotFoundError
 from fewdim_service.handlers.service import Service
 from fewdim_service.http.routing import Handlers
-from fewdim_service.schemas import FitRequest, ScoringRequest, SweepRequest
-from fewdim_service.web.forms import Form, checked, every, filled
-from fewdim_service.web.pages import Paged, go_to, page
+from fewdim_service.schemas import FitRequest, Job, ScoringRequest, SweepRequest
+from fewdim_service.web.fit_form import FitForm
+from fewdim_service.web.forms import Form, checked, posted
+from fewdim_service.web.models import newest_named
+from fewdim_service.web.pages import Paged, go_to, if_there, page
 
 router = APIRouter()
 
-_OF_ANY_JOB = ("name", "dataset", "target", "task", "seed")
-
-
-class _Dimension(BaseModel):
-    components: int | float | None = None
+Place = Annotated[int, Path(ge=0)]
 
 
 @router.get("/jobs")
@@ -32,32 +27,39 @@ async def show_jobs(paging: Paged, service: Handlers) -> Response:
 
 @router.post("/fits")
 async def submit_fit(form: Form, service: Handlers) -> Response:
-    fit = _request(form, "network", "effort", "prefer") | {"reducer": _reducer(form)}
-    return await start(checked(FitRequest, fit), service)
+    fields = posted(FitForm, form)
+    return await start(fields.request(await service.datasets.get(fields.dataset)), service)
 
 
-@router.post("/sweeps")
-async def submit_sweep(form: Form, service: Handlers) -> Response:
-    sweep = _request(form) | {"reducers": every(form, "reducer") or ["pca", "ica"]}
-    if networks := every(form, "network"):
-        sweep["networks"] = networks
-    return await start(checked(SweepRequest, sweep), service)
+@router.get("/jobs/{id}/cells/{place}")
+async def show_cell(id: str, place: Place, service: Handlers) -> Response:
+    """A name that is in use is not offered, since its callers would get this fit at once."""
+    job = await service.jobs.succeeded(id)
+    cell = _cell(job, place)
+    name = cell["spec"]["name"]
+    if await newest_named(service, name):
+        name = f"{name[:70]}-{cell['reducer']}-{cell['components']}-{cell['network']}"
+    served = await newest_named(service, name)
+    return await page("cell.html", job=job, cell=cell, place=place, name=name, served=served)
 
 
 @router.post("/jobs/{id}/cells/{place}")
-async def fit_cell(id: str, place: Annotated[int, Path(ge=0)], service: Handlers) -> Response:
-    job = await service.jobs.succeeded(id)
-    cells = job.result_as(SweepResult)["cells"] if job.kind == "sweep" else []
-    if place >= len(cells):
-        raise NotFoundError(f"The job has no cell {place}.")
-    return await start(checked(FitRequest, cells[place]["spec"]), service)
+async def fit_cell(id: str, place: Place, form: Form, service: Handlers) -> Response:
+    spec = _cell(await service.jobs.succeeded(id), place)["spec"]
+    return await start(checked(FitRequest, spec | {"name": form.get("name")}), service)
 
 
 @router.get("/jobs/{id}")
 async def show_job(id: str, service: Handlers) -> Response:
     job = await service.jobs.get(id)
-    is_stranded = job.status == "queued" and not (await service.health.ready()).workers
-    return await page("job.html", job=job, is_stranded=is_stranded, sweep_title=SWEEP_TITLE)
+    return await page(
+        "job.html",
+        job=job,
+        has_dataset=await service.datasets.exists(job.request.get("dataset", "")),
+        model=job.model and await if_there(service.models.get(job.model)),
+        is_stranded=job.status == "queued" and not (await service.health.ready()).workers,
+        sweep_title=SWEEP_TITLE,
+    )
 
 
 @router.post("/jobs/{id}/cancel")
@@ -77,22 +79,8 @@ async def start(request: FitRequest | SweepRequest | ScoringRequest, service: Se
     return go_to(f"/ui/jobs/{job.id}")
 
 
-def _request(form: FormData, *names: str) -> dict[str, Any]:
-    fields = dict(filled(form))
-    request: dict[str, Any] = {n: fields[n] for n in (*_OF_ANY_JOB, *names) if n in fields}
-    if ignored := every(form, "ignore"):
-        request["ignore"] = ignored
-    if "validation" in fields or "column" in fields:
-        kind = fields.get("validation", "group")
-        request["validation"] = {"type": kind, "column": fields.get("column")}
-    return request
-
-
-def _reducer(form: FormData) -> object:
-    fields = dict(filled(form))
-    kind, components = fields.get("reducer"), checked(_Dimension, fields).components
-    if components is None:
-        return kind
-    if kind in (None, "none"):
-        raise InputError("To set the number of components, choose PCA or ICA as the reducer.")
-    return {"type": kind, "components": components}
+def _cell(job: Job, place: int) -> SweepCell:
+    cells = job.result_as(SweepResult)["cells"] if job.kind == "sweep" else []
+    if place >= len(cells):
+        raise NotFoundError(f"The job has no cell {place}.")
+    return cells[place]

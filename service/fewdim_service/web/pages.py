@@ -2,17 +2,24 @@
 
 import asyncio
 from base64 import b64encode
+from collections.abc import Awaitable
 from hashlib import sha256
 from importlib.resources import files
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Query
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 from markupsafe import Markup
 
-from fewdim_service.schemas import Paging
+from fewdim.wording import MEASURES
+from fewdim_service.errors import NotFoundError
+from fewdim_service.handlers.service import Service
+from fewdim_service.schemas import DatasetBrief, Paging
 from fewdim_service.web import wording
+from fewdim_service.web.labels import LABELS
+
+T = TypeVar("T")
 
 _PAGE_ROWS = 50
 
@@ -48,7 +55,7 @@ _templates = Environment(
     lstrip_blocks=True,
     undefined=ChainableUndefined,  # What a report holds depends on the kind of model.
 )
-_templates.globals |= {"assets": _ASSETS, "measures": wording.MEASURES}
+_templates.globals |= {"assets": _ASSETS, "measures": MEASURES, "labels": LABELS}
 _templates.filters |= wording.FILTERS
 
 
@@ -60,6 +67,19 @@ async def page(template: str, **context: object) -> HTMLResponse:
 
 def go_to(path: str) -> RedirectResponse:
     return RedirectResponse(path, 303)
+
+
+async def if_there(lookup: Awaitable[T]) -> T | None:
+    """For what a page links to, which may have been deleted."""
+    try:
+        return await lookup
+    except NotFoundError:
+        return None
+
+
+async def recent_datasets(service: Service) -> list[DatasetBrief]:
+    """Those that a form offers."""
+    return (await service.datasets.page(Paging(offset=0, limit=200))).datasets
 
 
 async def _paging(offset: Annotated[int, Query(ge=0, lt=2**31)] = 0) -> Paging:

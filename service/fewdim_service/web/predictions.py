@@ -1,43 +1,59 @@
-"""Try a row, score a file, and take away a curl line that does the same."""
+"""Try a row and see why it gets its answer, score a file, and take away a curl line."""
 
 import json
+import math
+import re
 import shlex
 from functools import partial
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
-from fewdim.errors import InputError
+from fewdim.errors import FewdimError, InputError
 from fewdim.reports import InputDescription
 from fewdim.schema.names import normalise_name
+from fewdim_service.handlers.service import Service
 from fewdim_service.http import codecs
 from fewdim_service.http.proxies import public_url
 from fewdim_service.http.routing import Handlers
-from fewdim_service.schemas import Model, Prediction, ScoringRequest, Transformed
-from fewdim_service.web.forms import Form, filled, upload
+from fewdim_service.schemas import Model, ScoringRequest
+from fewdim_service.web.forms import Form, filled
 from fewdim_service.web.jobs import start
-from fewdim_service.web.pages import page
+from fewdim_service.web.models import tab
+from fewdim_service.web.reading import upload
 
 router = APIRouter(prefix="/models/{ref}")
 
 _MOST_FIELDS = 500
+_MOST_REASONS = 8
 _HAS_ONNX = bool(find_spec("onnx"))
+_MAY_MARK_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 Row = dict[str, Any]
+
+
+class Reasons(NamedTuple):
+    """How each column moves an answer away from `base`, the largest first."""
+
+    explained: object
+    base: float
+    parts: list[tuple[str, float]]
 
 
 @router.get("/predict")
 async def show_row_form(ref: str, request: Request, service: Handlers) -> Response:
     model = await service.models.get(ref)
-    typical = {column["name"]: column["example"] for column in model.inputs}
-    fits_a_form = len(typical) <= _MOST_FIELDS and not model.history
-    return await _page(request, model, typical if fits_a_form else None)
+    central = {column["name"]: column["example"] for column in model.inputs}
+    fits_a_form = len(central) <= _MOST_FIELDS and not model.history
+    return await _page(ref, request, service, model, central if fits_a_form else None)
 
 
 @router.post("/predict")
 async def try_row(ref: str, form: Form, request: Request, service: Handlers) -> Response:
-    model, texts = await service.models.get(ref), dict(filled(form))
+    texts = dict(filled(form))
+    # The fields are numbered by the inputs of the version that the form was made for.
+    model = await service.models.get(texts.get("version", ref))
     row = {c["name"]: _cell(c, texts.get(str(place))) for place, c in enumerate(model.inputs)}
     content = json.dumps({"rows": [row]}).encode()
     body = codecs.Body(content, "json", codecs.NO_OPTIONS, service.settings.predict_limits)
@@ -45,7 +61,8 @@ async def try_row(ref: str, form: Form, request: Request, service: Handlers) -> 
     if model.task == "transform":
         work = partial(codecs.transform, body)
     answer = json.loads(await service.predictions.run(model.ref, work, len(content)))
-    return await _page(request, model, row, answer)
+    reasons = await _reasons(service, model, body) if model.targets else None
+    return await _page(ref, request, service, model, row, answer=answer, reasons=reasons)
 
 
 @router.post("/score")
@@ -54,39 +71,60 @@ async def score_file(ref: str, form: Form, service: Handlers) -> Response:
     model, dataset = await service.models.get(ref), await upload(form, service)
     inputs = {normalise_name(column["name"]) for column in model.inputs}
     keep = [column.name for column in dataset.columns if normalise_name(column.name) not in inputs]
+    request = ScoringRequest(model=model.ref, dataset=dataset.id, keep=keep, delete_dataset=True)
     try:
-        return await start(ScoringRequest(model=model.ref, dataset=dataset.id, keep=keep), service)
-    except InputError:
+        return await start(request, service)
+    except FewdimError:
         await service.datasets.delete(dataset.id)
         raise
 
 
 def _cell(column: InputDescription, text: str | None) -> object:
-    """A browser writes numbers in one notation, whatever the notation of the model's file."""
     try:
         if text is not None and "categories" in column:
             return column["categories"][int(text)]
-        return float(text) if text is not None and column["type"] == "number" else text
+        return _number(text.strip()) if text is not None and column["type"] == "number" else text
     except (ValueError, IndexError):
         raise InputError(f"{text!r} is no value for the column {column['name']!r}.") from None
 
 
+def _number(text: str) -> float | None:
+    """With either decimal mark, whatever the notation of the model's file."""
+    if _MAY_MARK_THOUSANDS.fullmatch(text):
+        whole, decimal = text.replace(",", ""), text.replace(",", ".")
+        raise InputError(f"{text!r} can be read in two ways. Write {whole} or {decimal}.")
+    if text and not math.isfinite(number := float(text.replace(",", "."))):
+        raise ValueError(text)
+    return number if text else None
+
+
+async def _reasons(service: Service, model: Model, body: codecs.Body) -> Reasons | None:
+    try:
+        found = await service.questions.explain(model.ref, body.read)
+    except InputError:  # An older model still answers.
+        return None
+    parts = zip(found["columns"], found["contributions"][0] or [], strict=True)
+    ranked = sorted(parts, key=lambda part: -abs(part[1]))
+    if len(rest := ranked[_MOST_REASONS:]) > 1:
+        ranked[_MOST_REASONS:] = [(f"{len(rest):,} others", sum(size for _, size in rest))]
+    return Reasons(found["explained"][0], found["base"][0] or 0, ranked)
+
+
 async def _page(
-    request: Request,
-    model: Model,
-    row: Row | None,
-    answer: Prediction | Transformed | None = None,
+    ref: str, request: Request, service: Service, model: Model, row: Row | None, **answered: object
 ) -> Response:
     action = "transform" if model.task == "transform" else "predict"
     words = ['-H "Authorization: Bearer $FEWDIM_API_KEY"'] if request.scope["needs_key"] else []
     words += ["-d", shlex.quote(json.dumps({"rows": [row]}))] if row else ["-F", "file=@rows.csv"]
-    return await page(
+    return await tab(
         "predict.html",
-        model=model,
+        ref,
+        model,
+        service,
         row=row,
-        answer=answer,
         curl_root=f"{public_url(request.scope)}/",
-        curl_path=f"models/{model.ref}/{action}",
+        curl_path=f"models/{ref}/{action}",
         curl_options=" ".join(words),
         has_onnx=_HAS_ONNX,
+        **answered,
     )

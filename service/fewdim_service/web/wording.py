@@ -1,42 +1,22 @@
-"""How figures, times and scores are put into words on a page."""
+"""How times, cells and scores are put into words on a page."""
 
 import json
-from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import NamedTuple
 
+from fewdim import wording
 from fewdim.tables.options import SEPARATOR_NAMES
+from fewdim.wording import MEASURES, NOTHING, counted
+from fewdim_service.web.labels import remedy, reworded
 
 _MARKS = {".": "point"} | {mark: name for name, mark in SEPARATOR_NAMES.items()}
 _UNITS = {"day": 86_400, "hour": 3600, "minute": 60}
-_NOTHING = "\N{EN DASH}"
-
-
-def figure(value: object, digits: int = 4) -> str:
-    """A number to a few significant digits, but whole if it is large."""
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return str(value) if isinstance(value, bool | str) else _NOTHING
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
 
 
 def cell(value: object) -> str:
     """As it was read, so that a misreading shows."""
-    return _NOTHING if value is None else str(value).removesuffix(".0" * isinstance(value, float))
-
-
-def percent(share: object) -> str:
-    """One that is nearly whole must not pass for whole."""
-    if not isinstance(share, int | float):
-        return _NOTHING
-    return f"{share:.3%}" if 0.999 < share < 1 else f"{share:.1%}"
-
-
-def decimals(value: object) -> str:
-    return f"{value:z.4f}" if isinstance(value, int | float) else _NOTHING
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return NOTHING if value is None else str(value)
 
 
 def ago(moment: datetime) -> str:
@@ -46,29 +26,16 @@ def ago(moment: datetime) -> str:
 
 
 def listed(given: object) -> str:
-    return ", ".join(map(str, given)) if isinstance(given, list) else str(given or _NOTHING)
+    return ", ".join(map(str, given)) if isinstance(given, list) else str(given or NOTHING)
 
 
-class Measure(NamedTuple):
-    title: str
-    meaning: str
-    written: Callable[[object], str]
-
-
-# In the order shown. A model has those of its task.
-MEASURES = {
-    "accuracy": Measure("Accuracy", "Rows given the right class", percent),
-    "balanced_accuracy": Measure("Balanced accuracy", "Each class counts alike", percent),
-    "roc_auc": Measure("ROC AUC", "1 is perfect, 0.5 is chance", decimals),
-    "log_loss": Measure("Log loss", "Lower is better", decimals),
-    "rmse": Measure("RMSE", "Typical error, in the target's units", figure),
-    "mae": Measure("MAE", "Mean size of an error", figure),
-    "r2": Measure("R²", "1 is perfect, 0 is the mean", decimals),
-    "coverage": Measure("Interval coverage", "Values inside their interval", percent),
-}
-
+_NAMED = (
+    *(wording.figure, wording.within, wording.span, wording.percent, wording.decimals, counted),
+    *(wording.tested_rows, wording.against_baseline, wording.to_check),
+    *(cell, ago, listed, reworded, remedy),
+)
 FILTERS = {
-    **{each.__name__: each for each in (figure, cell, percent, decimals, counted, ago, listed)},
+    **{each.__name__: each for each in _NAMED},
     "score": lambda value, measure: MEASURES[measure].written(value),
     "measure_title": lambda measure: MEASURES[measure].title,
     "mark": lambda mark: _MARKS.get(mark, mark),

@@ -1,52 +1,86 @@
 // The server renders every page. This sends forms without leaving the page, so that a refusal
-// loses nothing that was typed, and keeps running jobs up to date.
+// loses nothing that was typed, and keeps parts of a page up to date.
 
 const UNREACHABLE = "The server cannot be reached. Check that it is running, and try again.";
+const FILE_CHANGED = "The file has changed since you chose it. Choose it again.";
+// The second shows the guard that the request is ours.
+const HEADERS = { Accept: "text/html", "X-Requested-With": "fewdim" };
+
 const byId = (id) => document.getElementById(id);
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const parse = async (reply) => new DOMParser().parseFromString(await reply.text(), "text/html");
 const currentPath = () => location.pathname + location.search;
 // Behind a proxy, only the browser may know where the server's root is.
 const root = () => document.querySelector(".brand").href;
 let shownPath = currentPath();
 
-function showAddress() {
-  for (const place of document.querySelectorAll("[data-root]")) place.textContent = root();
+// The newest request of a form or a search box takes the place of any that is under way.
+const underWay = new WeakMap();
+function supersede(element) {
+  underWay.get(element)?.abort();
+  underWay.set(element, new AbortController());
+  return underWay.get(element).signal;
+}
+
+// Showing pages.
+
+function finish() {
+  for (const place of all("[data-root]")) place.textContent = root();
+  // On a phone a row becomes a block, in which each cell needs its column's title.
+  for (const cell of all(".records td:not([colspan], [data-title])")) {
+    cell.dataset.title = cell.closest("table").rows[0].cells[cell.cellIndex].textContent;
+  }
 }
 
 function show(page) {
   document.title = page.title;
   document.body.replaceWith(page.body);
-  showAddress();
+  finish();
 }
 
 function refill(ids, page) {
   const focused = document.activeElement.id;
   for (const id of ids) byId(id).replaceChildren(...page.getElementById(id).childNodes);
   byId(focused)?.focus({ preventScroll: true });
-  showAddress();
+  finish();
 }
 
-async function send(form, button) {
-  const body = new FormData(form);
-  const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
-  const headers = { "X-Requested-With": "fewdim" }; // It shows the guard that the form is ours.
-  const reply = await fetch(url, { method: "POST", body, headers });
-  if (!reply.ok) return (await reply.json()).detail;
-  const page = await parse(reply);
-  if (form.dataset.swap) {
-    refill(form.dataset.swap.split(" "), page);
-    byId("answer").scrollIntoView({ block: "nearest" });
-    return "";
-  }
-  if (reply.url !== location.href) history.pushState(null, "", reply.url);
+function visit(page, url) {
+  // A job's page links to the form as it was sent, and Back should lead there too.
+  const form = page.querySelector("a[rel=prev]");
+  if (form && byId("fit")) history.replaceState(null, "", new URL(form.getAttribute("href"), url));
+  if (url !== location.href) history.pushState(null, "", url);
   shownPath = currentPath();
-  // The server keeps no upload, so the form that reads it again gets it from this one.
-  const [file, again] = [form.elements.file, page.getElementById("reread")?.elements];
   show(page);
-  if (file && again) [again.file.files, again.replaces.checked] = [file.files, true];
   scrollTo(0, 0);
   byId("main").focus({ preventScroll: true });
-  return "";
+}
+
+addEventListener("popstate", () => shownPath === currentPath() || location.reload());
+
+// Sending forms. Each of these returns what went wrong, or nothing.
+
+async function send(form, button, signal) {
+  const input = form.elements.file;
+  try {
+    await Promise.all([...(input?.files ?? [])].map((file) => file.slice(0, 1).arrayBuffer()));
+  } catch {
+    input.value = ""; // A browser will not read a file that has changed on disk.
+    return FILE_CHANGED;
+  }
+  const request = { method: "POST", body: new FormData(form, button), headers: HEADERS, signal };
+  const reply = await fetch(form.getAttribute("action"), request);
+  const page = await parse(reply);
+  if (reply.status === 401) return location.reload();
+  if (!reply.ok) {
+    const byProxy = `The server answered ${reply.status} ${reply.statusText}.`;
+    return page.getElementById("problem")?.textContent ?? byProxy;
+  }
+  if (!form.isConnected) return;
+  if (!form.dataset.swap) return visit(page, reply.url);
+  const ids = form.dataset.swap.split(" ");
+  refill(ids, page);
+  byId(ids[0]).scrollIntoView({ block: "nearest" });
 }
 
 // Once a password has answered a Basic challenge, the browser sends it with every request.
@@ -62,21 +96,33 @@ function signIn() {
   });
 }
 
+// An answer holds only for the entries that it was given for.
+function withdrawAnswer(form) {
+  if (!form?.dataset.swap) return;
+  supersede(form);
+  form.ariaBusy = null;
+  byId(form.dataset.swap.split(" ")[0]).replaceChildren();
+}
+
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.method !== "post") return;
   event.preventDefault();
   if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
-  const alert = form.querySelector(".alert");
+  withdrawAnswer(form);
+  const [alert, signal] = [form.querySelector(".alert"), supersede(form)];
   [form.ariaBusy, alert.textContent] = ["true", ""];
-  const sending = form.id === "key" ? signIn() : send(form, event.submitter);
-  alert.textContent = await sending.catch(() => UNREACHABLE);
-  form.ariaBusy = null;
-  if (alert.textContent) alert.scrollIntoView({ block: "nearest" });
+  const sending = form.id === "key" ? signIn() : send(form, event.submitter, signal);
+  const problem = await sending.catch(() => UNREACHABLE);
+  if (signal.aborted) return;
+  [form.ariaBusy, alert.textContent] = [null, problem ?? ""];
+  if (problem) alert.scrollIntoView({ block: "nearest" });
 });
 
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-submits]") && target.files.length) target.form.requestSubmit();
+  if (!target.matches("[data-submits]") || !target.files.length) return;
+  target.form.ariaBusy = null; // This file takes the place of one that is still on its way.
+  target.form.requestSubmit();
 });
 
 // A file that was refused, then mended and given again, must count as a change.
@@ -85,6 +131,32 @@ for (const type of ["click", "dragenter"]) {
     if (target.matches?.("[data-submits]")) target.value = "";
   });
 }
+
+// Parts that follow what is typed.
+
+const isChanged = (row) =>
+  row.querySelector("input:checked, option:checked:not([selected])") !== null;
+
+async function ask(box, signal) {
+  const given = all("[name]", box).filter((field) => field.value);
+  const query = new URLSearchParams(given.map((field) => [field.name, field.value]));
+  const reply = await fetch(`${box.dataset.src}?${query}`, { headers: HEADERS, signal });
+  const [page, id] = [await parse(reply), box.dataset.fills];
+  // A row with a tick or a change is part of a form, so it outlasts a search.
+  for (const row of all("tbody tr[id]", byId(id)).filter(isChanged)) {
+    const twin = page.getElementById(row.id);
+    twin ? twin.replaceWith(row) : page.querySelector("tbody").append(row);
+  }
+  refill([id], page);
+}
+
+document.addEventListener("input", ({ target }) => {
+  withdrawAnswer(target.form);
+  const box = target.closest("[data-fills]");
+  if (!box) return;
+  const signal = supersede(box);
+  setTimeout(() => ask(box, signal).catch(() => {}), 150);
+});
 
 document.addEventListener("click", async ({ target }) => {
   if (!target.dataset.copy) return;
@@ -96,13 +168,15 @@ document.addEventListener("click", async ({ target }) => {
   setTimeout(() => (target.textContent = "Copy"), 2000);
 });
 
-addEventListener("popstate", () => shownPath === currentPath() || location.reload());
+// Running jobs.
 
 async function follow(live) {
-  const reply = await fetch(location.href);
+  const reply = await fetch(location.href, { headers: HEADERS, signal: AbortSignal.timeout(10_000) });
   const page = await parse(reply);
+  if (!live.isConnected) return;
+  if (reply.status === 404 && page.getElementById("problem")) return show(page);
   const fresh = page.getElementById(live.id);
-  if (!fresh || !live.isConnected) return;
+  if (!fresh) throw new Error(reply.statusText);
   if (!fresh.hasAttribute("data-live") && live.id === "job") return show(page);
   live.toggleAttribute("data-live", fresh.hasAttribute("data-live"));
   const scrolled = live.querySelector(".scroll");
@@ -111,10 +185,20 @@ async function follow(live) {
   live.querySelector(".scroll")?.scrollTo(...place);
 }
 
-showAddress();
+// A job outlives a restart of the server, so the page goes on asking.
+function showUnknown(live) {
+  for (const badge of all(".badge:is(.running, .queued)", live)) {
+    [badge.className, badge.textContent] = ["badge", "Unknown"];
+  }
+  for (const bar of all("progress", live)) bar.remove();
+  for (const line of all("[data-state]", live)) {
+    line.textContent = "The server cannot be reached. This page will go on trying.";
+  }
+}
+
+finish();
 for (;;) {
   await new Promise((resume) => setTimeout(resume, 700));
   const live = document.querySelector("[data-live]");
-  // A job outlives a restart of the server, so a failure only means to ask again.
-  if (live && !document.hidden) await follow(live).catch(() => {});
+  if (live && !document.hidden) await follow(live).catch(() => showUnknown(live));
 }
