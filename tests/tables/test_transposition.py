@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from fewdim.errors import InputError
+from fewdim.tables.derivations import Reread
 from fewdim.tables.options import ReadOptions
 from fewdim.tables.shaping.derive import reread
 from tests.tables.helpers import cells, found, lines, read, readings, types, workbook
@@ -70,7 +71,7 @@ def test_one_column_cannot_be_turned():
 
 def test_reading_again_adds_to_the_options_or_clears_them(tmp_path):
     def again(**options):
-        return reread(tmp_path / "first", ReadOptions(**options))
+        return reread(tmp_path / "first", Reread(read=options))
 
     read("a,b\n1,2\n3,4\n", missing=["1"], types=["b:category"]).save(tmp_path / "first")
     assert cells(again(missing=["3"]))["a"] == [None, None]

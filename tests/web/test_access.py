@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support import samples
 from tests.support.processes import ok, problem
+from tests.web.steps import field
 
 KEY = "se:cr@t/%41+key"
 
@@ -59,15 +60,20 @@ def test_the_docs_work_with_no_network(server, open_page):
     expect(page.locator(".live-responses-table tbody .response-col_status")).to_have_text("200")
 
 
-def test_no_page_is_wider_than_a_phone(server, parts_dataset, grade_model, open_page):
+def test_a_phone_reaches_every_column_and_button(server, parts_dataset, grade_model, open_page):
+    """Only a grid of data may scroll sideways, and it says so."""
+    grid = {"components": [1, 2], "networks": ["linear"], "repeats": 2}
+    sweep = server.run("/sweeps", dataset=parts_dataset, target="size", **grid)["id"]
     model = f"/ui/models/{grade_model}"
-    job = ok(server.http.get(f"/models/{grade_model}"))["job"]
     page = open_page(server, viewport={"width": 320, "height": 640})
-    paths = ["/", "/ui/datasets", f"/ui/datasets/{parts_dataset}", "/ui/jobs", f"/ui/jobs/{job}"]
+    paths = ["/", "/ui/datasets", f"/ui/datasets/{parts_dataset}", "/ui/jobs", f"/ui/jobs/{sweep}"]
     for path in [*paths, "/ui/models", model, f"{model}/predict", f"{model}/versions"]:
         assert page.goto(path).ok
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") == 320, path
+        overflows = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
+        assert not page.locator(".records").evaluate_all(overflows), path
+        expect(page.locator(".sideways:visible")).to_have_count(page.locator(".grid").count())
 
 
 def test_a_fit_takes_only_the_keyboard(server, parts_dataset, open_page):
@@ -84,14 +90,14 @@ def test_a_fit_takes_only_the_keyboard(server, parts_dataset, open_page):
     page.keyboard.type("size")
     tab_to(page.get_by_text("More settings"))
     page.keyboard.press("Enter")
-    for field, keys in (("Reducer", "No"), ("Network", "Li")):
-        tab_to(page.get_by_label(field))
+    for label, keys in (("Reducer", "No"), ("Network", "Li")):
+        tab_to(field(page, label))
         page.keyboard.type(keys)
     tab_to(page.get_by_role("button", name="Fit the model"))
     page.keyboard.press("Enter")
     tab_to(page.get_by_role("link", name="Read the report"))
     page.keyboard.press("Enter")
-    expect(page.get_by_text("RMSE")).to_be_visible()
+    expect(page.get_by_text("How good is it?")).to_be_visible()
 
 
 def test_forms_work_without_scripts(server, open_page, tmp_path):

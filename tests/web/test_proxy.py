@@ -14,6 +14,7 @@ from fewdim_service.client import Client
 from tests.support.processes import ok, problem
 from tests.support.samples import SIZE, parts
 from tests.support.stores import Nginx, free_ports
+from tests.web.steps import field
 
 pytestmark = pytest.mark.slow
 
@@ -69,8 +70,8 @@ def test_the_page_works_from_the_key_to_a_prediction(proxy, open_page, tmp_path)
     page.get_by_label("Drop a table here").set_input_files(tmp_path / "proxied.csv")
     page.get_by_label("Column to predict").select_option("size")
     page.get_by_text("More settings").click()
-    page.get_by_label("Reducer").select_option("none")
-    page.get_by_label("Network").select_option("linear")
+    field(page, "Reducer").select_option("none")
+    field(page, "Network").select_option("linear")
     page.get_by_role("button", name="Fit the model").click()
     page.get_by_role("link", name="Read the report").click()
     expect(page.locator(".plot img").first).to_have_js_property("complete", True)

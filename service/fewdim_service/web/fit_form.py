@@ -45,7 +45,7 @@ class _Other(BaseModel):
 
 
 class FitForm(BaseModel):
-    """Each field as it is typed. `purpose` says which of them the page shows, and so which count."""
+    """Each field as it is typed. `purpose` says which are shown, and so which count."""
 
     dataset: str
     purpose: Literal["predict", "sweep", "monitor"] = "predict"
@@ -75,9 +75,8 @@ class FitForm(BaseModel):
     def of(cls, job: Job, dataset: Dataset) -> Self:
         """What the fields cannot hold exactly goes under `other`, so that none of it is lost."""
         request = job.request | {"dataset": dataset.id}
-        purpose = (
-            "sweep" if job.kind == "sweep" else "predict" if "target" in request else "monitor"
-        )
+        of_fit = "predict" if request.get("target") else "monitor"
+        purpose = "sweep" if job.kind == "sweep" else of_fit
         shown = cls._showing(request, purpose, dataset)._settings(dataset)
         other = {name: value for name, value in request.items() if shown.get(name) != value}
         form = cls._showing({n: request[n] for n in request if n not in other}, purpose, dataset)
@@ -130,9 +129,12 @@ class FitForm(BaseModel):
     def _validation(self, dataset: Dataset) -> Request:
         is_date = any(c.name == self.column and c.type == "datetime" for c in dataset.columns)
         implied = "given" if self.test else "ordered" if is_date else self.column and "group"
-        return _given(
-            {"type": self.validation or implied, "column": self.column, "test": self.test}
-        )
+        kind = self.validation or implied
+        if self.column and kind in ("holdout", "kfold"):
+            raise InputError("Random test rows take no column. Clear `column` or `validation`.")
+        if not self.column and kind in ("group", "given"):
+            raise InputError("These test rows need a column under `column`.")
+        return _given({"type": kind, "column": self.column, "test": self.test})
 
     @classmethod
     def _showing(cls, request: Request, purpose: str, dataset: Dataset) -> Self:

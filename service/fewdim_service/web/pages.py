@@ -9,10 +9,10 @@ from typing import Annotated, TypeVar
 
 from fastapi import Depends, Query
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import ChainableUndefined, Environment, PackageLoader
+from jinja2 import PackageLoader
 from markupsafe import Markup
 
-from fewdim.wording import MEASURES
+from fewdim.html.environment import BASE_CSS, environment
 from fewdim_service.errors import NotFoundError
 from fewdim_service.handlers.service import Service
 from fewdim_service.schemas import DatasetBrief, Paging
@@ -27,7 +27,7 @@ _PAGE_ROWS = 50
 _ASSETS = {
     name: Markup(files(__package__).joinpath("assets", name).read_text("utf-8"))
     for name in ("page.css", "page.js", "docs.js")
-}
+} | {"base.css": Markup(BASE_CSS)}
 
 
 def _hashes(suffix: str) -> str:
@@ -47,15 +47,8 @@ def _headers(sources: str) -> dict[str, str]:
 HEADERS = _headers("")
 HEADERS_WITH_FILES = _headers(" 'self'")
 
-_templates = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    auto_reload=False,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    undefined=ChainableUndefined,  # What a report holds depends on the kind of model.
-)
-_templates.globals |= {"assets": _ASSETS, "measures": MEASURES, "labels": LABELS}
+_templates = environment(PackageLoader(__package__))
+_templates.globals |= {"assets": _ASSETS, "labels": LABELS}
 _templates.filters |= wording.FILTERS
 
 

@@ -1,11 +1,9 @@
 """How times, cells and scores are put into words on a page."""
 
-import json
 from datetime import UTC, datetime
 
-from fewdim import wording
 from fewdim.tables.options import SEPARATOR_NAMES
-from fewdim.wording import MEASURES, NOTHING, counted
+from fewdim.wording import NOTHING, counted
 from fewdim_service.web.labels import remedy, reworded
 
 _MARKS = {".": "point"} | {mark: name for name, mark in SEPARATOR_NAMES.items()}
@@ -29,16 +27,7 @@ def listed(given: object) -> str:
     return ", ".join(map(str, given)) if isinstance(given, list) else str(given or NOTHING)
 
 
-_NAMED = (
-    *(wording.figure, wording.within, wording.span, wording.percent, wording.decimals, counted),
-    *(wording.tested_rows, wording.against_baseline, wording.to_check),
-    *(cell, ago, listed, reworded, remedy),
-)
-FILTERS = {
-    **{each.__name__: each for each in _NAMED},
-    "score": lambda value, measure: MEASURES[measure].written(value),
-    "measure_title": lambda measure: MEASURES[measure].title,
+FILTERS = {each.__name__: each for each in (cell, ago, listed, reworded, remedy)} | {
     "mark": lambda mark: _MARKS.get(mark, mark),
     "numbered": enumerate,
-    "indented_json": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
 }
