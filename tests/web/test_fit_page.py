@@ -11,7 +11,6 @@ from tests.web.steps import (
     fit,
     follow,
     press,
-    press_for_page,
     row_of,
     set_up_fit,
     shown_id,
@@ -51,10 +50,10 @@ def test_the_form_comes_back_after_a_cancel_a_failure_or_back(server, parts_data
         expect(page.locator("textarea")).to_contain_text("100000")
         return [entry for entry in entries(page) if entry[0] != "other"] == typed
 
-    press_for_page(page, "Fit the model")
+    press(page, "Fit the model")
+    expect(page.locator(".outcome")).to_contain_text("Running")
     id = shown_id(page)
     try:
-        expect(page.locator(".outcome")).to_contain_text("Running")
         page.go_back()
         assert is_as_typed()
         page.goto("/ui/jobs")

@@ -33,6 +33,9 @@ async def show_dataset(
     form = FitForm(dataset=id, target=target, name=name_from(dataset.name or ""))
     if earlier := job and await if_there(service.jobs.get(job)):
         form = FitForm.of(earlier, dataset)
+    elif "join" in (dataset.derivation or {}):
+        first = await if_there(service.datasets.get(dataset.parents[0]))
+        form.joined = first.column_count if first else None
     return await page(
         "dataset.html",
         **_columns(dataset, find, form.ignore),

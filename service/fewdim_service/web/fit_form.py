@@ -5,7 +5,7 @@ import re
 from pathlib import PurePath
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, Json
+from pydantic import BaseModel, Field, Json
 
 from fewdim.errors import InputError
 from fewdim.spec.networks import Network
@@ -65,6 +65,8 @@ class FitForm(BaseModel):
     features: str = ""
     ignore: list[str] = []
     skip: str = ""
+    # The place of the first column that a join added, if those are to be left out.
+    joined: int | None = Field(None, ge=0)
     lags: str = ""
     validation: str = ""
     column: str = ""
@@ -102,7 +104,7 @@ class FitForm(BaseModel):
             "name": self.name,
             "seed": self.seed,
             "features": entries(self.features),
-            "ignore": self.ignore + entries(self.skip),
+            "ignore": self._ignored(dataset),
             "lags": self._lags(),
         }
         if self.purpose != "monitor":
@@ -120,6 +122,13 @@ class FitForm(BaseModel):
             settings["network"] = _given({"type": self.network})
             settings |= self.model_dump(include={"effort", "prefer", "max_features"})
         return _given(settings)
+
+    def _ignored(self, dataset: Dataset) -> list[str]:
+        """A lab's other results will be as unknown as the target when the model predicts."""
+        joined = [column.name for column in dataset.columns[self.joined :]] if self.joined else []
+        others = joined if self.target in joined and not self.features else []
+        named = dict.fromkeys([*self.ignore, *entries(self.skip), *others])
+        return [name for name in named if name != self.target]
 
     def _lags(self) -> object:
         if self.lags.strip().lower() == "auto":

@@ -4,6 +4,7 @@ import json
 import math
 import re
 import shlex
+from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -80,22 +81,20 @@ async def score_file(ref: str, form: Form, service: Handlers) -> Response:
 
 
 def _cell(column: InputDescription, text: str | None) -> object:
-    try:
-        if text is not None and "categories" in column:
-            return column["categories"][int(text)]
-        return _number(text.strip()) if text is not None and column["type"] == "number" else text
-    except (ValueError, IndexError):
-        raise InputError(f"{text!r} is no value for the column {column['name']!r}.") from None
-
-
-def _number(text: str) -> float | None:
-    """With either decimal mark, whatever the notation of the model's file."""
+    """A number may have either decimal mark, whatever the notation of the model's file."""
+    if text is None or not (text := text.strip()):
+        return None
     if _MAY_MARK_THOUSANDS.fullmatch(text):
         whole, decimal = text.replace(",", ""), text.replace(",", ".")
         raise InputError(f"{text!r} can be read in two ways. Write {whole} or {decimal}.")
-    if text and not math.isfinite(number := float(text.replace(",", "."))):
-        raise ValueError(text)
-    return number if text else None
+    with suppress(ValueError, IndexError):
+        if "categories" in column:
+            return column["categories"][int(text)]
+        if column["type"] != "number":
+            return text
+        if math.isfinite(number := float(text.replace(",", "."))):
+            return number
+    raise InputError(f"{text!r} is no value for the column {column['name']!r}.")
 
 
 async def _reasons(service: Service, model: Model, body: codecs.Body) -> Reasons | None:

@@ -12,7 +12,7 @@ from fewdim.tables.options import ReadOptions
 from fewdim_service.errors import ConflictError
 from fewdim_service.handlers.example import add_example
 from fewdim_service.handlers.service import Service
-from fewdim_service.http.bodies import file_chunks, file_name
+from fewdim_service.http.bodies import uploaded
 from fewdim_service.http.routing import Handlers
 from fewdim_service.schemas import Dataset
 from fewdim_service.web.forms import Form, checked, entries, every, fields_for
@@ -58,12 +58,15 @@ async def read_again(id: str, form: Form, service: Handlers) -> Response:
 
 
 async def upload(form: FormData, service: Service) -> Dataset:
-    """Store the form's file, read with the form's options."""
-    file = form.get("file")
-    if not (isinstance(file, UploadFile) and file.filename):
+    """Store the form's files as one table, read with the form's options."""
+    if not (files := _files(form)):
         raise InputError("Choose a file first.")
-    options = checked(ReadOptions, _options(form))
-    return await service.datasets.create(file_chunks(file), options, file_name(file))
+    chunks, name = uploaded(files)
+    return await service.datasets.create(chunks, checked(ReadOptions, _options(form)), name)
+
+
+def _files(form: FormData) -> list[UploadFile]:
+    return [each for each in form.getlist("file") if isinstance(each, UploadFile) and each.filename]
 
 
 def _options(form: FormData) -> dict[str, Any]:

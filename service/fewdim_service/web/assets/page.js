@@ -9,6 +9,8 @@ const HEADERS = { Accept: "text/html", "X-Requested-With": "fewdim" };
 const byId = (id) => document.getElementById(id);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const parse = async (reply) => new DOMParser().parseFromString(await reply.text(), "text/html");
+// Not `form.dataset`, which is the form's field of that name if it has one.
+const swapped = (form) => form?.getAttribute("data-swap")?.split(" ");
 const currentPath = () => location.pathname + location.search;
 // Behind a proxy, only the browser may know where the server's root is.
 const root = () => document.querySelector(".brand").href;
@@ -77,8 +79,8 @@ async function send(form, button, signal) {
     return page.getElementById("problem")?.textContent ?? byProxy;
   }
   if (!form.isConnected) return;
-  if (!form.dataset.swap) return visit(page, reply.url);
-  const ids = form.dataset.swap.split(" ");
+  const ids = swapped(form);
+  if (!ids) return visit(page, reply.url);
   refill(ids, page);
   byId(ids[0]).scrollIntoView({ block: "nearest" });
 }
@@ -98,17 +100,18 @@ function signIn() {
 
 // An answer holds only for the entries that it was given for.
 function withdrawAnswer(form) {
-  if (!form?.dataset.swap) return;
+  if (!swapped(form)) return;
   supersede(form);
   form.ariaBusy = null;
-  byId(form.dataset.swap.split(" ")[0]).replaceChildren();
+  byId(swapped(form)[0]).replaceChildren();
 }
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.method !== "post") return;
   event.preventDefault();
-  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+  const question = form.getAttribute("data-confirm");
+  if (form.ariaBusy || (question && !confirm(question))) return;
   withdrawAnswer(form);
   const [alert, signal] = [form.querySelector(".alert"), supersede(form)];
   [form.ariaBusy, alert.textContent] = ["true", ""];
