@@ -19,16 +19,16 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 LABELS = ["<b>&amp;", "$x^$", "_first", "温度"]
 ENN = {"type": "enn", "generations": 5}
-REDUCED = ["variance", "loadings", "components", "signals"]
+REDUCED = ["variance", "loadings", "components"]
 # A model's settings, and the plots that it has.
 CASES = {
     "classes": (
         {"target": "kind", "reducer": {"type": "pca", "components": 2}, "network": ENN},
-        ["confusion", "roc", "importance", "learning", "network", *REDUCED, "boundary"],
+        ["confusion", "importance", "roc", "learning", "network", *REDUCED, "boundary"],
     ),
     "fifty classes": (
         {"target": "lot", "reducer": "none", "network": "linear", "features": LABELS},
-        ["confusion", "roc", "importance", "components", "boundary"],
+        ["confusion", "importance", "roc", "components", "boundary"],
     ),
     "wide with lags": (
         {
@@ -40,7 +40,7 @@ CASES = {
         },
         ["predicted", "importance", "variance", "loadings", "signals"],
     ),
-    "transform": ({"reducer": "ica"}, REDUCED),
+    "transform": ({"reducer": "ica"}, [*REDUCED, "signals"]),
 }
 
 
