@@ -9,18 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fewdim.evaluation.comparison import compare
+    from fewdim.evaluation.labelled import evaluate
     from fewdim.runtime.predictor import Predictor, load
     from fewdim.training.plans import fit, sweep
+    from fewdim.training.refit import refit
     from fewdim.training.review import training_rows
 
 __version__ = version("fewdim")
-__all__ = ["Predictor", "compare", "fit", "load", "sweep", "training_rows"]
+__all__ = ["Predictor", "compare", "evaluate", "fit", "load", "refit", "sweep", "training_rows"]
 
 _HOMES = {
     "Predictor": "runtime.predictor",
     "load": "runtime.predictor",
     "compare": "evaluation.comparison",
     "fit": "training.plans",
+    "evaluate": "evaluation.labelled",
+    "refit": "training.refit",
     "sweep": "training.plans",
     "training_rows": "training.review",
 }

@@ -217,10 +217,21 @@ class RegressionEvaluation(RegressionScores, EvaluationDetails):
     pass
 
 
-Evaluation = ClassEvaluation | RegressionEvaluation
+class UnlabelledEvaluation(TypedDict):
+    task: Literal["check"]
+    rows: int
+    skipped_rows: int
+    unusual_rate: float | None
+    drift: list[ColumnDrift]
+    warnings: list[RowWarning]
+
+
+Evaluation = ClassEvaluation | RegressionEvaluation | UnlabelledEvaluation
 
 
 class Recalibration(TypedDict):
+    """For a classifier, `offset` is in each class's log odds, and `widening` is a temperature."""
+
     rows: int
     ignored_rows: list[int]
     offset: list[float]
@@ -403,6 +414,21 @@ class ReducerDescription(TypedDict):
     unmixing: NotRequired[dict[str, list[float]]]
 
 
+class InputDelay(TypedDict):
+    """`delay` is the one lag that says most about the target. The model reads all of `lags`."""
+
+    column: str
+    delay: int
+    lags: list[int]
+
+
+class MonitorDescription(TypedDict):
+    components: int
+    false_alarms: float
+    # How many earlier rows enter a row's score, beside those of the model's `history`.
+    memory: int
+
+
 class Description(TypedDict):
     task: Task
     spec: SpecJson
@@ -417,6 +443,10 @@ class Description(TypedDict):
     positive: NotRequired[Label | None]
     threshold: NotRequired[float | None]
     reducer: ReducerDescription
+    monitor: NotRequired[MonitorDescription]
+    delays: NotRequired[list[InputDelay]]
+    # The settings as they were given, before the search filled in the rest.
+    request: NotRequired[SpecJson]
     versions: dict[str, str]
     notes: list[str]
     findings: list[Finding]
@@ -473,6 +503,20 @@ class Comparison(TypedDict):
     against_scores: Scores
     notes: list[str]
     findings: list[Finding]
+
+
+class RefitVerdict(TypedDict):
+    """The new version against the old, on added rows that neither was trained on."""
+
+    better: str | None
+    comparison: Comparison | None
+    notes: list[str]
+    findings: list[Finding]
+
+
+class RefitResult(FitResult, RefitVerdict):
+    # The alias that now means the new version, if one was moved.
+    promoted: str | None
 
 
 # What a log of predictions shows. Times are ISO 8601, in UTC.

@@ -165,7 +165,18 @@ class ScoringRequest(JobRequest):
     delete_dataset: bool = Field(False, description="Delete the data set when the job ends.")
 
 
-JobResult = reports.FitResult | reports.SweepResult | reports.ScoringResult
+class RefitRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    add: str = Field(description="A data set's id, or `log` for the labelled rows of the log.")
+    name: Name | None = Field(None, description="Save the new version under this name.")
+    promote: str | None = Field(
+        None, pattern=f"^{ALIAS}$", description="An alias to move, if the new version is better."
+    )
+    time_limit: float | None = Field(None, gt=0, allow_inf_nan=False)
+
+
+JobResult = reports.FitResult | reports.RefitResult | reports.SweepResult | reports.ScoringResult
 
 
 class Job(BaseModel):
@@ -330,6 +341,18 @@ class Explanation(OfModel, reports.Explanation):
     pass
 
 
+class UnlabelledEvaluation(OfModel, reports.UnlabelledEvaluation):
+    pass
+
+
+class Checked(OfModel, reports.Checked):
+    pass
+
+
+class Refitted(OfModel, reports.RefitResult):
+    pass
+
+
 class Status(OfModel, reports.Status):
     dropped: int
 
@@ -356,7 +379,7 @@ class Recalibrated(OfModel, reports.Recalibration):
 
 
 Prediction = ClassPrediction | RegressionPrediction
-Evaluation = ClassEvaluation | RegressionEvaluation
+Evaluation = ClassEvaluation | RegressionEvaluation | UnlabelledEvaluation
 
 
 # Operations.

@@ -98,7 +98,7 @@ def test_a_sweep_names_its_best_cell(fewdim):
 def test_a_model_file_needs_no_server(fewdim, size_model, silent_url):
     fewdim("models", "download", size_model, "-o", "m.joblib")
     rows = parts(30, seed=1).assign(a=-1).to_csv(index=False, sep=";", decimal=",")
-    for command in (["predict", "--level", "0.5"], ["transform"], ["evaluate"]):
+    for command in (["predict", "--level", "0.5"], ["transform"], ["check"], ["evaluate"]):
         command += ["--read", "missing=-1", "--json"]
         local = fewdim(*command, "m.joblib", "-", input=rows, url=silent_url)
         assert local | {"model": size_model} == fewdim(*command, size_model, "-", input=rows)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 import fewdim
 
@@ -24,6 +25,19 @@ def sensors(rows=300, seed=0, noise=0.1):
     frame["y"] = 2 * causes[:, 0] + causes[:, 1] ** 2 + rng.normal(0, noise, rows)
     frame["grade"] = np.where(causes[:, 0] + causes[:, 2] > 0, "ok", "bad")
     return frame
+
+
+def wandering(rows, columns, seed, memory):
+    """Series of unit variance, each of which keeps this share of its last value."""
+    steps = np.random.default_rng(seed).normal(size=(rows + 200, columns))
+    return pd.DataFrame(lfilter([(1 - memory**2) ** 0.5], [1, -memory], steps, axis=0)[200:])
+
+
+def plant(rows, seed=0):
+    """Eight tags that read three slow causes."""
+    mixing = np.random.default_rng(99).normal(size=(3, 8))
+    noise = np.random.default_rng([seed, 1]).normal(0, 0.05, (rows, 8))
+    return (wandering(rows, 3, seed, memory=0.95) @ mixing + noise).add_prefix("t")
 
 
 def fit(frame, target="y", **settings):

@@ -16,6 +16,7 @@ from fewdim.runtime import operations
 from fewdim.runtime.model_file import write_model
 from fewdim.schema.cell import to_text
 from fewdim.training.recalibration import recalibrate
+from tests.library.made import LINEAR, sensors
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnx
@@ -166,6 +167,16 @@ def test_a_recalibrated_model_keeps_its_offset():
     cells = predictor.labelled.read(shifted)
     moved = fewdim.load(recalibrate(predictor, cells).model)
     assert assert_alike(moved, shifted)["predictions"].mean() > 3
+
+
+def test_a_recalibrated_classifier_keeps_its_odds():
+    predictor = fewdim.fit(sensors(), target="grade", ignore="y", **LINEAR)
+    later = sensors(60, seed=1)
+    moved = fewdim.load(
+        recalibrate(predictor, predictor.labelled.read(later.assign(grade="ok"))).model
+    )
+    assert moved.predict(later)["predictions"] != predictor.predict(later)["predictions"]
+    assert_alike(moved, later)
 
 
 def test_lags_answer_only_the_rows_with_history():

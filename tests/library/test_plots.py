@@ -19,16 +19,17 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 LABELS = ["<b>&amp;", "$x^$", "_first", "温度"]
 ENN = {"type": "enn", "generations": 5}
+WATCHED = ["control", "contributions"]
 REDUCED = ["variance", "loadings", "components"]
 # A model's settings, and the plots that it has.
 CASES = {
     "classes": (
         {"target": "kind", "reducer": {"type": "pca", "components": 2}, "network": ENN},
-        ["confusion", "importance", "roc", "learning", "network", *REDUCED, "boundary"],
+        ["confusion", "importance", "roc", *WATCHED, "learning", "network", *REDUCED, "boundary"],
     ),
     "fifty classes": (
         {"target": "lot", "reducer": "none", "network": "linear", "features": LABELS},
-        ["confusion", "importance", "roc", "components", "boundary"],
+        ["confusion", "importance", "roc", *WATCHED, "components", "boundary"],
     ),
     "wide with lags": (
         {
@@ -38,9 +39,9 @@ CASES = {
             "reducer": {"type": "pca", "components": 1},
             "network": "linear",
         },
-        ["predicted", "importance", "variance", "loadings", "signals"],
+        ["predicted", "importance", *WATCHED, "variance", "loadings", "signals"],
     ),
-    "transform": ({"reducer": "ica"}, [*REDUCED, "signals"]),
+    "transform": ({"reducer": "ica"}, [*WATCHED, *REDUCED, "signals"]),
 }
 
 
@@ -102,7 +103,9 @@ def test_the_boundary_shades_each_row_as_the_model_predicts_it():
 
 
 def test_a_plot_that_does_not_apply_is_refused_with_those_that_do():
-    with pytest.raises(InputError, match="It has variance, loadings, components, signals"):
+    with pytest.raises(
+        InputError, match="It has control, contributions, variance, loadings, components, signals"
+    ):
         model_plot(model("transform"), "roc", "svg")
     with pytest.raises(InputError, match=r"training data\. Without it there are variance, load"):
         model_plot(model("transform"), "signals", "svg")

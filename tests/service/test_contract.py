@@ -31,6 +31,11 @@ def test_the_examples_work_in_order(server):
             body = body.replace("the id from POST /datasets", dataset)
             if path.endswith("labels"):
                 ok(server.http.put("/models/example/log", json={"key": "sample"}))
+            if path.endswith("refit"):
+                more = [[a, b, a * b / 2] for a in (1, 5, 9) for b in (1, 3, 6)]
+                table = {"columns": ["length", "width", "weight"], "rows": more}
+                further = ok(server.http.post("/datasets", json=table))["id"]
+                body = body.replace("the id of a data set of further rows", further)
             query = {"against": "example"} if path.endswith("compare") else {}
             response = server.http.post(
                 path.format(ref="example", name="example"), content=body, params=query

@@ -19,7 +19,9 @@ def test_every_route_but_health_needs_the_key(start_server):
 
     probes = ("/health", "/ready", "/v2/health/live", "/v2/health/ready")
     always = {("get", path) for path in probes}
-    predicting = {("post", f"/models/x/{verb}") for verb in ("predict", "transform", "invocations")}
+    predicting = {
+        ("post", f"/models/x/{verb}") for verb in ("predict", "transform", "check", "invocations")
+    }
     predicting |= {("get", f"/models/x/{verb}") for verb in ("ping", "health", "version")}
     predicting |= {*(r for r in routes if r[1].startswith("/v2"))}
     assert allowed() == allowed(headers={"authorization": "Bearer main-secre"}) == always

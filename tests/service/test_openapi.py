@@ -74,6 +74,7 @@ def test_real_replies_fit_their_schemas(server, document, parts_dataset, grade_m
     bodies |= {"{alias}": [{"version": 1}], "infer": [{"inputs": [TENSOR]}]}
     bodies["derive"] = [{"append": parts_dataset}, {"read": {"missing": ["-1"]}}]
     bodies["log"] = [{"key": "tag"}]
+    bodies["refit"] = [{"add": server.upload(parts(30, seed=2))}]
     bodies["invocations"] = [
         {"inputs": rows, "params": {"details": is_on}} for is_on in (False, True)
     ]
@@ -100,6 +101,6 @@ def test_real_replies_fit_their_schemas(server, document, parts_dataset, grade_m
         found = [r.json() for r in replies if r.is_success and r.headers["content-type"] == JSON]
         assert found, (method, path, replies[0].text)
         faults |= {f"{path} {m}" for reply in found for m in mismatches(schema.iter_errors(reply))}
-    for job in ok(server.http.get("/jobs?limit=3"))["jobs"]:
+    for job in ok(server.http.get("/jobs?limit=8"))["jobs"]:
         server.wait(job["id"])
     assert not faults, "\n".join(sorted(faults))

@@ -1,6 +1,5 @@
 """Which of two models is better, by their losses on the same labelled rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +8,7 @@ from scipy import stats
 
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import CellError, InputError
-from fewdim.evaluation.labelled import score_rows
+from fewdim.evaluation.labelled import RowSource, score_rows
 from fewdim.evaluation.metrics import score
 from fewdim.evaluation.scored import Scored
 from fewdim.findings import Finding, finding, messages
@@ -19,9 +18,6 @@ from fewdim.runtime.training_rows import Fingerprints, fingerprints
 from fewdim.schema.cell import listed
 from fewdim.schema.columns import Cells, Column
 from fewdim.schema.rows import RowReader
-
-# Reads the rows by a model's columns. Each model has its own rules for their cells.
-RowSource = Callable[[RowReader], Cells]
 
 CLASS_METRICS: tuple[ComparisonMetric, ...] = ("brier", "log_loss", "accuracy")
 REGRESSION_METRICS: tuple[ComparisonMetric, ...] = ("rmse", "mae")

@@ -1,22 +1,62 @@
-"""Scores a fitted model on new labelled rows."""
+"""Scores a fitted model on new rows, or without their labels says how unlike its own they are."""
 
-from typing import cast
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
 from fewdim.arrays import LARGEST, Ints
-from fewdim.errors import InputError
+from fewdim.errors import ColumnError, InputError
 from fewdim.evaluation.confidence import MAX_CLUSTERS, add_confidence
 from fewdim.evaluation.drift import drift
 from fewdim.evaluation.metrics import by_time, with_thresholds
 from fewdim.evaluation.scored import Scored
-from fewdim.reports import Evaluation, EvaluationDetails
+from fewdim.reports import Evaluation, EvaluationDetails, UnlabelledEvaluation
 from fewdim.runtime.predictor import Predictor
-from fewdim.schema.columns import Cells, RowWarning
+from fewdim.schema.columns import Cells, RowWarning, row_warning
+from fewdim.schema.rows import RowReader
+
+# Reads the rows by a model's columns. Each model has its own rules for their cells.
+RowSource = Callable[[RowReader], Cells]
 
 
-def evaluate(predictor: Predictor, cells: Cells) -> Evaluation:
-    """`cells` are read by `predictor.labelled`. The rows are taken to be in time order."""
+def evaluate(predictor: Predictor, rows: Any) -> Evaluation:
+    """`rows` are as `predict` takes them, or a `RowSource`. They are taken to be in time order."""
+    read: RowSource = rows if callable(rows) else lambda reader: reader.read(rows)
+    try:
+        cells = read(predictor.labelled)
+    except ColumnError:  # If it is an input that they lack, this fails again.
+        return _unlabelled(predictor, read(predictor.reader))
+    if np.isnan(cells.values[predictor.history :, len(predictor.inputs) :]).all():
+        return _unlabelled(
+            predictor, replace(cells, values=cells.values[:, : len(predictor.inputs)])
+        )
+    return _labelled(predictor, cells)
+
+
+def _unlabelled(predictor: Predictor, cells: Cells) -> UnlabelledEvaluation:
+    model, rows = predictor.model, len(cells.values) - predictor.history
+    if rows <= 0:
+        after = f" after the first {predictor.history}" if predictor.history else ""
+        raise InputError(f"There is no row{after} to evaluate.")
+    warnings = time_warnings(predictor, cells)
+    for target in model.targets:
+        message = f"There are no scores, since they need a column {target.name!r} with values."
+        warnings.append(row_warning("no_labels", 0, target.name, message))
+    unusual = predictor.checked(cells, top=0).count_unusual() / rows if model.monitor else None
+    reference = model.drift_reference
+    return UnlabelledEvaluation(
+        task="check",
+        rows=rows,
+        skipped_rows=predictor.history,
+        unusual_rate=unusual,
+        drift=drift(reference, cells.values, model.inputs) if reference else [],
+        warnings=warnings,
+    )
+
+
+def _labelled(predictor: Predictor, cells: Cells) -> Evaluation:
     model = predictor.model
     scored, rows = score_rows(predictor, cells)
     assert model.drift_reference

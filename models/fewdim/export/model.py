@@ -49,6 +49,8 @@ def translate_model(predictor: Predictor) -> bytes:
 def _classify(classes: Classes, raw: Tensor, rows: str) -> None:
     graph, labels = raw.graph, np.array(classes.labels)
     powers = (raw + 1e-15)("Pow", classes.sharpness)
+    if classes.odds is not None:
+        powers = powers * classes.odds
     ranked = probabilities = powers / powers.sum(1, keepdims=True)
     if classes.threshold is not None:
         # The positive class moves above every other, or below.

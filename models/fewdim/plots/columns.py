@@ -17,7 +17,7 @@ def importance(figure: Figure, predictor: Predictor) -> str:
     every = predictor.metrics["importance"]
     top = every[:MAX_BARS]
     (axes,) = style.panels(figure, 1, 1, 0.55 + 0.21 * len(top))
-    _bars(axes, [each["column"] for each in top], [each["share"] for each in top])
+    share_bars(axes, [each["column"] for each in top], [each["share"] for each in top])
     about = "Share of the rise in error when a column is shuffled"
     if "range" in top[0] and top[0]["share"]:
         per_share = top[0]["importance"] / top[0]["share"]
@@ -63,12 +63,14 @@ def selection(figure: Figure, predictor: Predictor) -> str:
         axes.set_xticks(counts, map(str, counts))
         axes.minorticks_off()
     colours = [BLUE if each["used"] else FAINT for each in chosen]
-    _bars(right, [each["column"] for each in chosen], [each["share"] for each in chosen], colours)
+    share_bars(
+        right, [each["column"] for each in chosen], [each["share"] for each in chosen], colours
+    )
     right.set(xlim=(0, 1), title=f"Chosen in how many of {found['folds']} folds")
     return f"The model uses {found['count']:,} of {found['of_columns']:,} columns, shown in blue"
 
 
-def _bars(
+def share_bars(
     axes: Axes, names: list[str], shares: list[float], colour: str | list[str] = BLUE
 ) -> None:
     axes.barh(range(len(names)), shares, 0.7, color=colour)

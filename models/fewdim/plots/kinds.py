@@ -41,6 +41,10 @@ def _has_signals(description: Plain, metrics: Plain) -> bool:
     return _reduces(description, metrics) and bool(is_ordered)
 
 
+def _is_monitor(description: Plain, _: Plain) -> bool:
+    return "monitor" in description
+
+
 def _has_a_plane(description: Plain, _: Plain) -> bool:
     """A model with no reducer is shown on the principal components of its inputs."""
     return bool(description["reducer"].get("components", len(description["inputs"])) > 1)
@@ -53,6 +57,8 @@ KINDS = {
     "spectrum": Kind("Importance along the spectrum", lambda _, m: m.get("spectrum")),
     "importance": Kind("Importance of the columns", lambda _, m: m.get("importance")),
     "roc": Kind("ROC curve", lambda _, m: m.get("test", {}).get("roc_auc") is not None),
+    "control": Kind("Control chart", _is_monitor, needs_table=True),
+    "contributions": Kind("Contributions to alarms", _is_monitor, needs_table=True),
     "learning": Kind("Learning curve", lambda _, m: m.get("history")),
     "network": Kind("Evolved network", lambda d, _: d.get("network", {}).get("topology")),
     "variance": Kind("Explained variance", _reduces),

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from fewdim.arrays import Plain
 from fewdim.errors import InputError
-from fewdim.plots import columns, curves, network, plane, reducer, scores
+from fewdim.plots import columns, control, curves, network, plane, reducer, scores
 from fewdim.plots.kinds import KINDS, SWEEP_TITLE, available
 from fewdim.plots.style import picture
+from fewdim.reports import Checked
 from fewdim.runtime.predictor import Predictor
 from fewdim.tables.table import Table
 
@@ -18,6 +19,8 @@ DRAWINGS: dict[str, Callable[..., str]] = {
     "selection": columns.selection,
     "spectrum": columns.spectrum,
     "importance": columns.importance,
+    "control": control.chart,
+    "contributions": control.contributions,
     "learning": curves.learning,
     "network": network.evolved,
     "variance": reducer.variance,
@@ -29,7 +32,7 @@ DRAWINGS: dict[str, Callable[..., str]] = {
 
 
 def model_plot(predictor: Predictor, kind: str, format: str, table: Table | None = None) -> bytes:
-    """`table` is the one that the model was fitted on. Only some kinds need it."""
+    """Only some kinds need `table`: the one that the model was fitted on, or later rows."""
     kinds = available(dict(predictor.description), dict(predictor.metrics))
     if kind not in kinds:
         raise InputError(f"This model has no plot {kind!r}. It has {', '.join(kinds)}.")
@@ -41,6 +44,11 @@ def model_plot(predictor: Predictor, kind: str, format: str, table: Table | None
         )
     draw = DRAWINGS[kind]
     return picture(KINDS[kind].title, lambda figure: draw(figure, predictor, *needed), format)
+
+
+def control_chart(checked: Checked, format: str) -> bytes:
+    """Of any rows that a model has checked."""
+    return picture(KINDS["control"].title, lambda figure: control.chart_of(figure, checked), format)
 
 
 def sweep_plot(result: Plain, format: str) -> bytes:

@@ -10,8 +10,17 @@ from numpy.typing import NDArray
 from fewdim.reports import Task
 from fewdim.schema.columns import RowWarning
 
+_NOT_BY_ROW = (
+    "model",
+    "task",
+    "classes",
+    "targets",
+    "columns",
+    "warnings",
+    "limits",
+    "false_alarms",
+)
 # What stands in an array of floats, flags or labels for a row that has no answer.
-_NOT_BY_ROW = ("model", "task", "classes", "targets", "columns", "warnings")
 _BLANKS = {"f": np.nan, "b": False, "i": 0, "O": None}
 
 

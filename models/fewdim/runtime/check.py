@@ -36,7 +36,7 @@ def check_block(
     by_row = {"unusual": score > 1, "score": score, **dict(zip(names, statistics.T, strict=True))}
     if monitor.ranges:
         by_row["component"] = monitor.ranges(encoded).argmax(axis=1)
-    shares = _shares_by_input(model, encoded, gaps, is_too_empty)
+    shares = _shares_by_input(model, encoded, gaps, is_too_empty) if top else encoded[:, :0]
     by_row["contributions"] = _largest(shares, [column.name for column in model.inputs], top)
     overall = {
         "limits": dict(zip(names, limits.tolist(), strict=True)),

@@ -15,9 +15,12 @@ class Classes:
     sharpness: float = 1.0  # calibrates: probabilities are raised to this power
     positive: int | None = None
     threshold: float | None = None
+    odds: Floats | None = None  # what recalibration multiplies each class's power by
 
     def calibrate(self, raw: Floats) -> Floats:
         powers = (raw + 1e-15) ** self.sharpness
+        if self.odds is not None:
+            powers *= self.odds
         probabilities: Floats = powers / np.add.reduce(powers, axis=1, keepdims=True)
         return probabilities
 

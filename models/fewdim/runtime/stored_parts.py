@@ -60,7 +60,7 @@ PARTS = {
     "encoder": _part(Encoder, "numbers medians coded codes flagged imputer"),
     "imputer": _part(Imputer, "scale axes predictable"),
     "member": _part(Member, "weight operations"),
-    "classes": _part(Classes, "labels cells sharpness positive threshold"),
+    "classes": _part(Classes, "labels cells sharpness positive threshold odds"),
     "intervals": _part(Intervals, "level knots spreads scores floor offset widening_from"),
     "gaps": _part(MissingVariance, "coded each together imputer slopes"),
     "background": _part(Background, "mean deviations"),

@@ -66,8 +66,10 @@ class TableSpec(Settings):
     exclude_rows: RowNumbers | dict[str, Annotated[tuple[Id, ...], OneOrMany]] = Field(
         default=(), description="Rows to leave out: their numbers from 0, or their ids by column."
     )
-    lags: dict[str, Lags] = Field(
-        default={}, description="For a name or pattern, how many rows back to look."
+    lags: dict[str, Lags] | Literal["auto"] = Field(
+        default={},
+        description="For a name or pattern, how many rows back to look. `auto` says that the rows "
+        "are in time order, and finds the delays, or with no target the monitor's memory.",
     )
     preprocess: Preprocess | None = None
     scaling: Scaling | None = None
@@ -86,6 +88,10 @@ class TableSpec(Settings):
     def targets(self) -> tuple[str, ...]:
         return (self.target,) if isinstance(self.target, str) else self.target or ()
 
+    @property
+    def given_lags(self) -> dict[str, tuple[int, ...]]:
+        return {} if self.lags == "auto" else self.lags
+
 
 class FitSpec(TableSpec):
     """One model. A reducer, a dimension or a network that is left out is chosen by search."""
@@ -102,6 +108,9 @@ class FitSpec(TableSpec):
     )
     selection: Annotated[Selection, TypeAlone] | None = None
     level: Share = Field(default=0.9, description="The share of values an interval should hold.")
+    false_alarms: float = Field(
+        default=0.01, ge=1e-9, le=0.5, description="The share of normal rows that count as unusual."
+    )
     positive: StrictBool | StrictInt | float | str | None = Field(
         default=None, description="The class that `threshold` applies to; by default the rarest."
     )
@@ -111,13 +120,8 @@ class FitSpec(TableSpec):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if not self.targets and (
-            self.network
-            or self.reducer is None
-            or self.reducer.type == "none"
-            or self.reducer.NEEDS_TARGET
-        ):
-            raise ValueError("Name a target. To only transform, give a pca or ica reducer alone.")
+        if not self.targets and (self.network or (self.reducer and self.reducer.NEEDS_TARGET)):
+            raise ValueError("Name a target. Without one there is no network, and only pca or ica.")
         if not self.targets and (self.validation or self.class_weight or self.threshold):
             raise ValueError("validation, class_weight and threshold need a target")
         if self.max_features and not self.targets:

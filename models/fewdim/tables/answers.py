@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewdim.reports import Explanation, Prediction, Task, Transformed
+from fewdim.reports import Checked, Contribution, Explanation, Prediction, Task, Transformed
 from fewdim.runtime.answer import Answer, fields_by_row
 
 
@@ -15,7 +15,7 @@ def answer_table(answer: Answer) -> pa.Table:
     return _flat(answer.task, answer.by_row, answer.order)
 
 
-def report_table(report: Prediction | Transformed) -> pa.Table:
+def report_table(report: Prediction | Transformed | Checked) -> pa.Table:
     """The same for an answer that is already in lists."""
     fields: Mapping[str, Any] = report
     return _flat(report["task"], {name: fields[name] for name in fields_by_row(report)}, fields)
@@ -40,6 +40,10 @@ def _flat(task: Task, by_row: Mapping[str, Any], order: Mapping[str, Any]) -> pa
         components = rest.pop("components")
         width = len(next((row for row in components if row is not None), ()))
         columns = _split(components, [f"component_{n + 1}" for n in range(width)])
+    elif task == "check":
+        blamed = _blamed(rest.pop("contributions", ()))
+        rest["unusual"] = np.array(rest["unusual"], dtype=bool)
+        return pa.table({name: pa.array(v, from_pandas=True) for name, v in rest.items()} | blamed)
     elif task == "classification":
         names = [f"probability_{label}" for label in order["classes"]]
         columns = {"prediction": pa.array(rest.pop("predictions"))}
@@ -53,6 +57,15 @@ def _flat(task: Task, by_row: Mapping[str, Any], order: Mapping[str, Any]) -> pa
     if "unusual" in rest:
         rest["unusual"] = np.array(rest["unusual"], dtype=bool)  # A blank row is not unusual.
     return pa.table(columns | {name: pa.array(v, from_pandas=True) for name, v in rest.items()})
+
+
+def _blamed(rows: Sequence[list[Contribution] | None]) -> dict[str, pa.Array]:
+    """`column_1` and `share_1` are each row's largest contribution."""
+    return {
+        f"{field}_{place + 1}": pa.array([row and dict(row[place])[field] for row in rows])
+        for place in range(max((len(row or ()) for row in rows), default=0))
+        for field in ("column", "share")
+    }
 
 
 def after_kept(kept: pa.Table, answers: pa.Table) -> pa.Table:

@@ -7,7 +7,7 @@ import numpy as np
 from fewdim.arrays import Floats, Ints
 from fewdim.calibration.intervals import fit_intervals, floor_of
 from fewdim.calibration.missing_variance import fit_missing_variance
-from fewdim.calibration.monitor import fit_monitor
+from fewdim.calibration.monitor import FALSE_ALARMS, MonitorSettings, fit_monitor
 from fewdim.calibration.probabilities import calibrate_classes
 from fewdim.numerics.examples import Examples
 from fewdim.runtime.model import Model
@@ -60,6 +60,8 @@ class ModelBuilder:
         model = replace(self.calibrated(design), members=design.members(self._results))
         model.monitor = self.monitor(design)
         if model.intervals:
+            # Fewer alarms must not mean narrower intervals.
+            model.intervals.widening_from *= model.monitor.limit_factor(FALSE_ALARMS)
             rows, outputs = design.held_out(self._results, self._scored)
             model.missing_variance = fit_missing_variance(
                 model.ensemble,
@@ -96,4 +98,6 @@ class ModelBuilder:
         preprocessor = Preprocessor(problem.numbers, inspection.spectrum)
         treatments = preprocessor.fit(steps, "standard", watched).treatments if steps else []
         missing = np.isnan(problem.features[rows]).mean(axis=1)
-        return fit_monitor(watched, missing, folds, treatments)
+        return fit_monitor(
+            watched, missing, folds, treatments, MonitorSettings(self._spec.false_alarms)
+        )

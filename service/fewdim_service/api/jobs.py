@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from fewdim.reports import ScoringResult
 from fewdim_service.http import examples
 from fewdim_service.http.openapi import file_reply
-from fewdim_service.http.routing import TABLE_TYPES, Handlers, download, new_router
+from fewdim_service.http.routing import TABLE_TYPES, Handlers, Ref, download, new_router
 from fewdim_service.schemas import (
     FitRequest,
     Job,
@@ -17,6 +17,7 @@ from fewdim_service.schemas import (
     JobResult,
     JobStatus,
     Paging,
+    RefitRequest,
     ScoringRequest,
     SweepRequest,
 )
@@ -78,6 +79,18 @@ async def start_scoring(
 ) -> Job:
     """Predict for a whole data set. Download the rows from /jobs/{id}/result."""
     return _accepted(await service.jobs.submit(scoring, idempotency_key), response)
+
+
+@router.post("/models/{ref}/refit", status_code=202)
+async def start_refit(
+    ref: Ref,
+    refit: Annotated[RefitRequest, _shown(examples.REFITS)],
+    response: Response,
+    service: Handlers,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    """Fit again with further rows, and compare old and new on rows that neither has seen."""
+    return _accepted(await service.refits.submit(ref, refit, idempotency_key), response)
 
 
 @router.get("/jobs")

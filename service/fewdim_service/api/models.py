@@ -79,7 +79,7 @@ async def download_model(
 
 @router.post("/models/{ref}/evaluate", openapi_extra=_LABELLED_ROWS)
 async def evaluate(ref: Ref, rows: LabelledRows, service: Handlers) -> Verbatim[Evaluation]:
-    """Metrics on labelled rows, or on a stored data set: `{"dataset": id}`."""
+    """Scores, drift and the unusual rate of rows or of `{"dataset": id}`. Scores need labels."""
     return await service.models.evaluate(ref, rows)
 
 

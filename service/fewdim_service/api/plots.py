@@ -23,8 +23,11 @@ async def list_plots(ref: Ref, service: Handlers) -> Gallery:
 
 
 @router.get("/models/{ref}/plots/{kind}.{format}", response_class=Response, responses=_PICTURE)
-async def plot_model(ref: Ref, kind: Kind, format: Format, service: Handlers) -> Response:
-    return _picture(await service.plots.of_model(ref, kind, format), format)
+async def plot_model(
+    ref: Ref, kind: Kind, format: Format, service: Handlers, dataset: str | None = None
+) -> Response:
+    """A plot of rows, such as the control chart, shows the training rows or those of `dataset`."""
+    return _picture(await service.plots.of_model(ref, kind, format, dataset), format)
 
 
 @router.get("/jobs/{id}/plot.{format}", response_class=Response, responses=_PICTURE)

@@ -1,5 +1,6 @@
 """The commands that run a model on rows: a server's model, or a model file with no server."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -72,13 +73,12 @@ def transform(
 def evaluate(
     model: ModelName, data: DataName, read: Read = None, url: Url = None, as_json: AsJson = False
 ) -> None:
-    """Score a model on labelled rows, and look for drift."""
+    """Look for drift and unusual rows, and score the model if the rows have labels."""
     if predictor := model_file(model):
         from fewdim.evaluation.labelled import evaluate
         from fewdim_service.schemas import of_model
 
-        cells = cells_of(file_of(data), predictor.labelled, read)
-        scores = of_model(model, evaluate(predictor, cells))
+        scores = of_model(model, evaluate(predictor, partial(cells_of, file_of(data), read=read)))
     else:
         with connect(url) as client:
             scores = client.evaluate(model, data_of(client, data), read=read_of(read))

@@ -132,10 +132,10 @@ def compare(
         with connect(url) as client:
             found, options = data_of(client, data), read_of(read)
             result = client.compare(model, against, found, metric=metric, group=group, read=options)
-    (show_json if as_json else _show_comparison)(result)
+    (show_json if as_json else show_comparison)(result)
 
 
-def _show_comparison(result: "Comparison") -> None:
+def show_comparison(result: "Comparison") -> None:
     verdict = f"{result['better']} is better" if result["better"] else "Neither is clearly better"
     say(f"{verdict} on {result['rows']:,} rows", "bold")
     span = " to ".join(map(plain, result["range"] or ()))

@@ -47,8 +47,10 @@ def evaluation(scores: Plain) -> None:
     skipped = f" ({scores['skipped_rows']:,} skipped)" if scores["skipped_rows"] else ""
     say(f"{scores['model']} on {scores['rows']:,} rows{skipped}", "bold")
     _scores("score", scores, {}, {})
-    drifted = ([column["column"], column["psi"]] for column in scores["drift"] if column["drifted"])
-    show_section(("drifted since training", "PSI"), drifted)
+    drifted = (
+        [c["column"], c["score"], c["shift"], c["psi"]] for c in scores["drift"] if c["drifted"]
+    )
+    show_section(("drifted since training", "times its limit", "shift in SD", "PSI"), drifted)
     show_notes([f"Row {each['row']}: {each['message']}" for each in scores["warnings"][:5]])
 
 

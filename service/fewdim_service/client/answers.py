@@ -12,7 +12,7 @@ from fewdim.schema.columns import RowWarning
 from fewdim.schema.rows import MAX_WARNINGS
 from fewdim.tables.answers import explanation_table, report_table
 from fewdim_service.client.errors import ApiError
-from fewdim_service.schemas import Explanation, Prediction, Transformed
+from fewdim_service.schemas import Checked, Explanation, Prediction, Transformed
 
 _PART_ROWS = 50_000
 _PART_BYTES = 2**25
@@ -25,7 +25,7 @@ class Answers:
     warnings: list[RowWarning]
 
     @classmethod
-    def of(cls, reply: Prediction | Transformed) -> Self:
+    def of(cls, reply: Prediction | Transformed | Checked) -> Self:
         return cls(reply["model"], report_table(reply), reply["warnings"])
 
     @classmethod

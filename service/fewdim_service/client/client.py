@@ -15,6 +15,7 @@ from fewdim.reports import (
     ComparisonMetric,
     LabelsAdded,
     Period,
+    RefitResult,
     ScoringResult,
     SweepResult,
 )
@@ -26,6 +27,7 @@ from fewdim_service.client.errors import ApiError, RowsWarning
 from fewdim_service.client.progress import is_watched
 from fewdim_service.client.resources import Datasets, Jobs, Logs, Models, path_of
 from fewdim_service.schemas import (
+    Checked,
     Dataset,
     Evaluation,
     Explanation,
@@ -33,7 +35,9 @@ from fewdim_service.schemas import (
     JobKind,
     Model,
     Recalibrated,
+    Refitted,
     Status,
+    of_model,
 )
 
 if TYPE_CHECKING:
@@ -101,8 +105,30 @@ class Client:
         """The rows as the reducer's components."""
         return _as_frame(self.answers("transform", model, data, read=read), data)
 
+    def check(
+        self,
+        model: str | Model,
+        data: Data,
+        *,
+        false_alarms: float | None = None,
+        top: int = 3,
+        read: Read = None,
+    ) -> "DataFrame":
+        """Each row's `score`, where 1 is the limit, and the `top` columns that make it so."""
+        reply = self.checked(model, data, false_alarms=false_alarms, top=top, read=read)
+        frame = _as_frame(Answers.of(reply), data)
+        frame.attrs["limits"] = reply["limits"]
+        return frame
+
+    def checked(
+        self, model: str | Model, data: Data, *, read: Read = None, **query: Any
+    ) -> Checked:
+        """What `check` gives, as the route's own reply."""
+        post: Callable[..., Checked] = partial(self._ask, path_of("models", model, "check"))
+        return self._send_labelled(post, data, read, **query)
+
     def evaluate(self, model: str | Model, data: Data, *, read: Read = None) -> Evaluation:
-        """Scores and drift on labelled rows."""
+        """Drift and the unusual rate, and scores if the rows have labels."""
         post: Callable[..., Evaluation] = partial(self._ask, path_of("models", model, "evaluate"))
         return self._send_labelled(post, data, read)
 
@@ -158,7 +184,7 @@ class Client:
     def recalibrate(
         self, model: str | Model, data: Data, *, name: str | None = None, read: Read = None
     ) -> Recalibrated:
-        """Make a new version whose offset and intervals suit a few fresh labelled rows.
+        """Make a new version whose intervals or probabilities suit a few fresh labelled rows.
 
         It is saved under `name`, by default the model's own.
         """
@@ -166,6 +192,29 @@ class Client:
             self._connection.json, "POST", path_of("models", model, "recalibrate")
         )
         return self._send_labelled(post, data, read, name=name)
+
+    def refit(
+        self,
+        model: str | Model,
+        add: Data | None = None,
+        *,
+        name: str | None = None,
+        promote: str | None = None,
+        read: Read = None,
+    ) -> Refitted:
+        """Fit again with the rows of `add`, or without it the labelled rows of the log, and wait.
+
+        The alias `promote` moves to the new version only if that is better.
+        """
+        start = partial(self.jobs.start_refit, model, name=name, promote=promote)
+        if add is None:
+            job = start(add="log")
+        else:
+            with self._stored(add, read) as dataset:
+                job = start(add=dataset.id)
+        job = self._finish(job)
+        refitted: Refitted = of_model(job.model or "", job.result_as(RefitResult))
+        return refitted
 
     def label(self, name: str, data: Data, *, read: Read = None) -> LabelsAdded:
         """Add true values to the model's log. Each row has the target, and a key or a time."""
@@ -194,7 +243,9 @@ class Client:
 
     def run(self, kind: JobKind, data: Data, /, *, read: Read = None, **request: Any) -> Job:
         """Start a job and wait for it. Ctrl-C cancels it."""
-        job = self.start(kind, data, read=read, **request)
+        return self._finish(self.start(kind, data, read=read, **request))
+
+    def _finish(self, job: Job) -> Job:
         try:
             return self.jobs.wait(job)
         except KeyboardInterrupt:

@@ -136,8 +136,14 @@ class Jobs(_Resource):
 
     def start(self, kind: JobKind, **request: Any) -> Job:
         """The request is the body of /fits, /sweeps or /scorings. A retry makes no second job."""
+        return self._start(path_of(f"{kind}s"), request)
+
+    def start_refit(self, model: str | Model, **request: Any) -> Job:
+        """The request is the body of /models/{ref}/refit."""
+        return self._start(path_of("models", model, "refit"), request)
+
+    def _start(self, path: str, request: dict[str, Any]) -> Job:
         once = {"idempotency-key": uuid.uuid4().hex}
-        path = path_of(f"{kind}s")
         return Job(
             **self._connection.json("POST", path, json=request, headers=once, repeatable=True)
         )

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from dataclasses import asdict
-from typing import BinaryIO, Literal
+from typing import Any, BinaryIO, Literal
 
 import sqlalchemy as sa
 
@@ -52,7 +52,9 @@ class Jobs:
 
     async def submit(self, request: Request, idempotency_key: str | None = None) -> Job:
         """A request that cannot work is refused here, before anything is queued."""
-        if earlier := await self._database.fetch(self._admit, request, idempotency_key):
+        if earlier := await self._database.fetch(
+            self.admit, request.kind, request.as_given(), idempotency_key
+        ):
             return Job.model_validate(earlier)
         job = await self._check(request)
         record = await self._database.commit(self._add, job, request, idempotency_key)
@@ -117,22 +119,29 @@ class Jobs:
         else:
             model, model_file = request.name, ""
             await self._pool.run(offloaded.check_plan, self._files, dataset.file, request)
-        ceiling = self._settings.job_seconds
         return JobPayload(
             id=new_id(),
             kind=request.kind,
             dataset=dataset.id,
             dataset_file=dataset.file,
-            seconds=min(request.time_limit or ceiling, ceiling),
+            seconds=self.seconds(request.time_limit),
             spec=request.for_library(),
             model=model,
             model_file=model_file,
         )
 
-    def _admit(self, db: sa.Connection, request: Request, key: str | None) -> Record | None:
+    def seconds(self, time_limit: float | None) -> float:
+        return min(time_limit or self._settings.job_seconds, self._settings.job_seconds)
+
+    def admit(
+        self, db: sa.Connection, kind: JobKind, given: dict[str, Any], key: str | None
+    ) -> Record | None:
         """The job that this request has already made, if any; otherwise there must be room."""
         if key and (earlier := jobs.with_idempotency_key(db, key)):
-            if (earlier.kind, earlier.request) != (request.kind, request.as_given()):
+            # A refit's record also shows the data set and the name that it settled on.
+            settled = {"dataset", "name"} - given.keys() if "refit" in given else set()
+            asked = {name: value for name, value in earlier.request.items() if name not in settled}
+            if (earlier.kind, asked) != (kind, given):
                 raise ConflictError(
                     f"This Idempotency-Key made job {earlier.id} from a different request. "
                     "Use a new key for a new request."
@@ -147,18 +156,29 @@ class Jobs:
 
     def _add(self, db: sa.Connection, job: JobPayload, request: Request, key: str | None) -> Record:
         # Anything may have happened while the request was being checked.
-        if earlier := self._admit(db, request, key):
+        if earlier := self.admit(db, request.kind, request.as_given(), key):
             return earlier
         datasets.get(db, job.dataset)
         scorer = models.ref_of(models.get(db, job.model)) if job.kind == "scoring" else None
+        return self.enqueue(db, job, request.as_given(), key, scorer)
+
+    def enqueue(
+        self,
+        db: sa.Connection,
+        job: JobPayload,
+        request: dict[str, Any],
+        key: str | None,
+        needs: str | None,
+    ) -> Record:
+        """The version that it `needs` cannot be deleted until it ends."""
         self._queue.add(db, job)
         return jobs.add(
             db,
             id=job.id,
             kind=job.kind,
             dataset=job.dataset,
-            model=scorer,
-            request=request.as_given(),
+            model=needs,
+            request=request,
             idempotency_key=key,
             payload=asdict(job),
         )

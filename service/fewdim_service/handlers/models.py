@@ -6,11 +6,13 @@ from typing import Any, BinaryIO
 import sqlalchemy as sa
 
 from fewdim.errors import InputError
+from fewdim.runtime.check import TOP_COLUMNS
 from fewdim_service.errors import ConflictError
 from fewdim_service.handlers import offloaded
 from fewdim_service.processes import Pool
 from fewdim_service.schemas import (
     Alias,
+    Checked,
     Evaluation,
     Metrics,
     Model,
@@ -60,6 +62,21 @@ class Models:
         report = await self._pool.run(offloaded.evaluate, self._files, version, rows)
         evaluation: Evaluation = of_model(version.ref, report)
         return evaluation
+
+    async def check(
+        self,
+        ref: str,
+        rows: offloaded.Rows,
+        false_alarms: float | None = None,
+        top: int = TOP_COLUMNS,
+    ) -> Checked:
+        """For stored rows, which no log records."""
+        version = Version.of(await self._database.fetch(models.get, ref))
+        report = await self._pool.run(
+            offloaded.check, self._files, version, rows, false_alarms, top
+        )
+        checked: Checked = of_model(version.ref, report)
+        return checked
 
     async def recalibrate(
         self, ref: str, rows: offloaded.Rows, name: str | None = None

@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from fewdim.errors import LimitError
+from fewdim.reports import Checked
 from fewdim.schema.columns import Cells
 from fewdim.schema.rows import RowReader
 from fewdim.spec import FitSpec, SweepSpec
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from fewdim.tables.table import Table
 
 PRELOAD = (__name__, "fewdim.tables.reader", "fewdim.training.plans")
+_MOST_CONTRIBUTIONS = 2_000_000
 
 # Rows not yet read: how to read them depends on the model. It must survive pickling.
 Rows = Callable[[RowReader], Cells]
@@ -28,7 +31,7 @@ def ingest(
 ) -> dict[str, Any]:
     from fewdim.tables.reader import read_table
 
-    return _store(files, key, read_table(upload, options, limits, name))
+    return store_table(files, key, read_table(upload, options, limits, name))
 
 
 def derive(
@@ -38,10 +41,10 @@ def derive(
 
     with ExitStack() as stack:
         paths = [stack.enter_context(files.reading(parent)) for parent in parents]
-        return _store(files, key, derive(paths, request, limits))
+        return store_table(files, key, derive(paths, request, limits))
 
 
-def _store(files: Files, key: str, table: "Table") -> dict[str, Any]:
+def store_table(files: Files, key: str, table: "Table") -> dict[str, Any]:
     """Returns the table's description."""
     with ThreadPoolExecutor(1) as thread:
         description = thread.submit(table.describe)
@@ -85,8 +88,20 @@ def check_scoring(files: Files, key: str, version: Version, keep: list[str]) -> 
 def evaluate(files: Files, version: Version, rows: Rows) -> dict[str, Any]:
     from fewdim.evaluation.labelled import evaluate
 
+    return dict(evaluate(load_version(files, version), rows))
+
+
+def check(
+    files: Files, version: Version, rows: Rows, false_alarms: float | None, top: int
+) -> Checked:
     predictor = load_version(files, version)
-    return dict(evaluate(predictor, rows(predictor.labelled)))
+    cells = rows(predictor.reader)
+    if len(cells.values) * (1 + min(top, len(predictor.inputs))) > _MOST_CONTRIBUTIONS:
+        raise LimitError(
+            f"A check gives at most {_MOST_CONTRIBUTIONS:,} scores and contributions. "
+            "Lower `top`, or check fewer rows."
+        )
+    return predictor.check(cells, false_alarms=false_alarms, top=top)
 
 
 def recalibrate(

@@ -41,8 +41,11 @@ class Plots:
         ]
         return Gallery(model=version.ref, plots=plots)
 
-    async def of_model(self, ref: str, kind: str, format: Format) -> bytes:
-        version, kinds, table = await self._database.fetch(_drawable, ref)
+    async def of_model(
+        self, ref: str, kind: str, format: Format, dataset: str | None = None
+    ) -> bytes:
+        """A plot of rows shows those of `dataset`, by default the training rows."""
+        version, kinds, table = await self._database.fetch(_drawable, ref, dataset)
         needs_table = kind in KINDS and KINDS[kind].needs_table
         if kind not in kinds:
             why = ", since its data set has been deleted" if needs_table and not table else ""
@@ -50,7 +53,7 @@ class Plots:
                 f"The model {version.ref} has no plot {kind!r}{why}. It has {', '.join(kinds)}."
             )
         subject = (self._files, version, table if needs_table else None, kind, format)
-        return await self._draw((version.file, kind, format), _model_plot, *subject)
+        return await self._draw((version.file, dataset or "", kind, format), _model_plot, *subject)
 
     async def of_sweep(self, id: str, format: Format) -> bytes:
         job = await self._database.fetch(jobs.get_succeeded, id)
@@ -74,11 +77,13 @@ class Plots:
             return picture
 
 
-def _drawable(db: sa.Connection, ref: str) -> tuple[Version, list[str], str | None]:
+def _drawable(
+    db: sa.Connection, ref: str, dataset: str | None = None
+) -> tuple[Version, list[str], str | None]:
     """The version, the kinds that can be drawn, and its table's file if that is still there."""
     model = models.get(db, ref, described=True)
-    dataset = datasets.find(db, model.dataset or "")
-    table = dataset.file if dataset else None
+    found = datasets.get(db, dataset) if dataset else datasets.find(db, model.dataset or "")
+    table = found.file if found else None
     kinds = available(model.description, model.metrics)
     return Version.of(model), [k for k in kinds if table or not KINDS[k].needs_table], table
 

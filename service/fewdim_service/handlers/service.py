@@ -14,6 +14,7 @@ from fewdim_service.handlers.models import Models
 from fewdim_service.handlers.plots import Plots
 from fewdim_service.handlers.prediction_logs import PredictionLogs
 from fewdim_service.handlers.questions import Questions
+from fewdim_service.handlers.refits import Refits
 from fewdim_service.jobs.queue import Queue
 from fewdim_service.processes import Pool
 from fewdim_service.serving.cache import ModelCache
@@ -47,6 +48,7 @@ class Service:
         self.exports = Exports(database, files, self.offload)
         self.predictions = Predictions(files, self._bulk, self.cache, self._recorder)
         self.logs = PredictionLogs(database, files, self.offload, self.cache, self._recorder)
+        self.refits = Refits(settings, database, files, self.offload, self.jobs, self.logs)
         self._log_upkeep = LogUpkeep(database, files, self.offload, self.logs)
         self.health = Health(settings, database, files)
 

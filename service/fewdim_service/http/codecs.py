@@ -132,6 +132,13 @@ def transform(body: Body, model: Predictor, ref: str) -> PredictRequest:
     return PredictRequest(body.read(model.reader), None, partial(as_json, ref), model.components)
 
 
+def check(
+    body: Body, false_alarms: float | None, top: int, model: Predictor, ref: str
+) -> PredictRequest:
+    compute = partial(model.checked, false_alarms=false_alarms, top=top)
+    return PredictRequest(body.read(model.reader), None, partial(as_json, ref), compute)
+
+
 def as_json(ref: str, answer: Answer) -> bytes:
     return encode(of_model(ref, answer.as_report()))
 

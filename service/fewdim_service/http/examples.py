@@ -34,3 +34,4 @@ FITS = {
 }
 SWEEPS = {"default": _TARGET}
 SCORINGS = {"with ids": {"model": "example", **STORED, "keep": ["length"]}}
+REFITS = {"from a data set": {"add": "the id of a data set of further rows", "promote": "live"}}

@@ -59,7 +59,10 @@ class Guard:
         if not compare_digest(given, self._predict_key):
             raise UnauthorizedError("The API key is wrong.")
         if not any(protocol.paths.fullmatch(scope["path"]) for protocol in self._protocols):
-            raise ForbiddenError("This key may only predict and transform. Use the main API key.")
+            raise ForbiddenError(
+                "This key may only predict, check and transform. Use the main API key."
+            )
+        scope["has_predict_key"] = True
 
     def _check_host(self, headers: dict[bytes, bytes]) -> None:
         """A foreign page can reach us under its own name, by pointing that name at loopback."""

@@ -1,13 +1,22 @@
 """A job as it travels from the API to a worker's slots."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 from fewdim_service.schemas import JobKind
 
 # Long jobs wait in a queue of their own, so that they cannot keep a fit from starting.
 FITS, BATCHES, TASKS = "fits", "batches", "tasks"
 SCRATCH = "scratch"
+
+
+class Refit(TypedDict):
+    """What a fit is compared with when it ends, and the alias that goes to it if it is better."""
+
+    # The ref of the version whose file is the job's `model_file`.
+    against: str
+    first_added: int
+    promote: str | None
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,7 @@ class JobPayload:
     # The name to publish under, or the ref of the model that scores.
     model: str
     model_file: str = ""
+    refit: Refit | None = None
 
     @property
     def queue(self) -> str:

@@ -2,10 +2,13 @@
 
 from typing import Any
 
-from fewdim_service.jobs.payload import JobPayload
-from fewdim_service.jobs.tasks import Finished
+import sqlalchemy as sa
+
+from fewdim.findings import finding, messages
+from fewdim_service.jobs.payload import JobPayload, Refit
+from fewdim_service.jobs.tasks import NEW_VERSION, Finished
 from fewdim_service.store import datasets, jobs, models, pending_files
-from fewdim_service.store.database import Database
+from fewdim_service.store.database import Database, Record
 from fewdim_service.store.files import Files, new_key
 
 
@@ -40,8 +43,29 @@ def publish(database: Database, job: JobPayload, done: Finished, file: str | Non
                 db, job.model, file, done.description, done.metrics, dataset=job.dataset, job=job.id
             )
             outcome["model"] = models.ref_of(model)
+            if job.refit:
+                outcome["result"] = _promoted(db, model, job.refit, done.result)
         jobs.end(db, job.id, "succeeded", progress=1, **outcome)
         datasets.delete_if_spent(db, job.id)
+
+
+def _promoted(
+    db: sa.Connection, new: Record, refit: Refit, result: dict[str, Any]
+) -> dict[str, Any]:
+    """Moves the alias if the new version is better, and puts its ref into the result."""
+    ref, alias = models.ref_of(new), refit["promote"]
+    better = ref if result["better"] == NEW_VERSION else result["better"]
+    comparison = result["comparison"] and result["comparison"] | {"model": ref, "better": better}
+    result = result | {"better": better, "comparison": comparison, "promoted": None}
+    if not alias or better != ref:
+        return result
+    holder = models.find(db, f"{new.name}@{alias}")
+    if holder and models.ref_of(holder) != refit["against"]:
+        message = f"{alias!r} was moved to {models.ref_of(holder)} meanwhile, so it stays there."
+        findings = [*result["findings"], finding("alias_moved", message)]
+        return result | {"notes": messages(findings), "findings": findings}
+    models.set_alias(db, new.name, alias, new.version)
+    return result | {"promoted": alias}
 
 
 def _with_requests(job: JobPayload, sweep: dict[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 from cachetools import LRUCache
 
+from fewdim.reports import RefitVerdict
+from fewdim.runtime.predictor import load
 from fewdim_service.errors import DATABASE_DOWN
 from fewdim_service.jobs.payload import JobPayload
 from fewdim_service.serving.cache import Version, load_version
@@ -22,6 +24,9 @@ if TYPE_CHECKING:
     from fewdim.training.plans.base import Plan, Task
 
 PRELOAD = (__name__, "fewdim.training.plans")
+
+# Stands for the ref of a refit, which has none until it is published.
+NEW_VERSION = "the new version"
 
 _CACHED_CELLS = 20_000_000
 _plans: LRUCache[str, tuple["Plan", int]] = LRUCache(
@@ -65,7 +70,10 @@ def advance(
         return Tasks(tasks=tasks, start=step.start, end=step.end), dict(step.summary)
     del _plans[job.id]
     file = None if step.model is None else _save(files, job, step.model)
-    return Finished(dict(step.result), file, dict(step.description or {}), dict(step.metrics or {}))
+    verdict = _verdict(files, job, step.model) if job.refit and step.model else {}
+    return Finished(
+        {**step.result, **verdict}, file, dict(step.description or {}), dict(step.metrics or {})
+    )
 
 
 def run(files: Files, job: JobPayload, task: dict[str, Any]) -> str:
@@ -82,6 +90,18 @@ def score(settings: Settings, files: Files, job: JobPayload) -> Finished:
     with files.reading(job.dataset_file) as source, files.creating(key) as target:
         result = score_file(predictor, source, target, on_progress=report, **job.spec)
     return Finished(dict(result), key)
+
+
+def _verdict(files: Files, job: JobPayload, file: bytes) -> RefitVerdict:
+    from fewdim.tables.table import Table
+    from fewdim.training.refit import judge
+
+    assert job.refit
+    against = job.refit["against"]
+    old = load_version(files, Version(against.partition("@")[0], against, job.model_file))
+    with files.reading(job.dataset_file) as path:
+        table = Table.load(path)
+    return judge(load(file), old, table, job.refit["first_added"], (NEW_VERSION, against))
 
 
 def _plan(files: Files, job: JobPayload) -> "Plan":

@@ -6,9 +6,12 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import Query, Request, Response
+from pydantic import Field
 from starlette.types import Receive
 
+from fewdim.runtime.check import TOP_COLUMNS
 from fewdim.tables.options import ReadOptions
+from fewdim_service.errors import ForbiddenError
 from fewdim_service.handlers.service import Service
 from fewdim_service.http import codecs, examples
 from fewdim_service.http.bodies import RawHeaders, media_type, read_body
@@ -16,16 +19,24 @@ from fewdim_service.http.openapi import file_reply, table_body
 from fewdim_service.http.protocol import Protocol, respond
 from fewdim_service.http.replies import Reply
 from fewdim_service.http.routing import Handlers, Ref, new_router
-from fewdim_service.schemas import Level, Prediction, Transformed
+from fewdim_service.schemas import Checked, Level, Prediction, Transformed
 from fewdim_service.serving.predictions import Work
 
 router = new_router("predictions")
 
 _ROWS = table_body(**examples.UNLABELLED)
+_ROWS_OR_STORED = table_body(**examples.UNLABELLED, stored=examples.STORED)
 
 
 class PredictQuery(ReadOptions):
     level: Level = None
+
+
+class CheckQuery(ReadOptions):
+    false_alarms: float | None = Field(
+        None, description="Move the limits, so that this share of normal rows passes them."
+    )
+    top: int = Field(TOP_COLUMNS, ge=0, le=100_000, description="Contributions for each row.")
 
 
 @router.post(
@@ -49,6 +60,26 @@ async def transform(
     """The rows as the reducer's components."""
     body = await _body(service, dict(request.scope["headers"]), request.receive, options)
     content = await _run(service, ref, partial(codecs.transform, body), body)
+    return Response(content, media_type=codecs.JSON.decode())
+
+
+@router.post("/models/{ref}/check", response_model=Checked, openapi_extra=_ROWS_OR_STORED)
+async def check(
+    ref: Ref, query: Annotated[CheckQuery, Query()], request: Request, service: Handlers
+) -> Response:
+    """How unlike the training rows each row is, and which columns make it so."""
+    options = ReadOptions(**query.model_dump(include=set(ReadOptions.model_fields)))
+    body = await _body(service, dict(request.scope["headers"]), request.receive, options)
+    if (id := codecs.dataset_id(body.content)) is None:
+        work = partial(codecs.check, body, query.false_alarms, query.top)
+        content = await _run(service, ref, work, body)
+    elif request.scope.get("has_predict_key"):
+        raise ForbiddenError("This key may not read data sets. Send the rows, or use the main key.")
+    else:
+        rows = await service.datasets.as_rows(id)
+        content = codecs.encode(
+            await service.models.check(ref, rows, query.false_alarms, query.top)
+        )
     return Response(content, media_type=codecs.JSON.decode())
 
 
@@ -78,4 +109,4 @@ def _run(service: Service, ref: str, work: Work, body: codecs.Body) -> Awaitable
     return service.predictions.run(ref, work, len(body.content), heavy=body.format == "file")
 
 
-PROTOCOL = Protocol(router, re.compile("/models/[^/]+/(predict|transform)"), predict, answer)
+PROTOCOL = Protocol(router, re.compile("/models/[^/]+/(predict|transform|check)"), predict, answer)

@@ -61,10 +61,15 @@ def inspect_rows(
 
     findings, dates = list(problem.findings), read_dates(table, table.columns)
     groups = _groups(table, problem, spec.validation, findings)
-    validation = spec.validation or _default(table, problem, groups, dates, findings)
+    is_timed = history or spec.lags == "auto"
+    validation = spec.validation or (
+        Validation(type="ordered")
+        if is_timed
+        else _default(table, problem, groups, dates, findings)
+    )
     if not spec.validation and validation.folds and not cross_validate:
         validation = Validation(type="holdout", block=validation.block)
-    if history and (validation.type != "ordered" or validation.column):
+    if is_timed and (validation.type != "ordered" or validation.column):
         raise InputError(
             "With lags, `validation` must be ordered, in the file's own order: any other split "
             "lets the future leak in."
@@ -136,8 +141,6 @@ def _default(
     dates: dict[Column, Floats],
     findings: list[Finding],
 ) -> Validation:
-    if problem.lag_features.history:
-        return Validation(type="ordered")
     alike, block = "Rows are near copies of their neighbours, so a shuffled split would flatter.", 1
     is_shuffled = dates and all(is_unsorted(times[problem.rows]) for times in dates.values())
     for column in [next(iter(dates)).name, None] if is_shuffled else [None]:

@@ -12,9 +12,9 @@ from fewdim.training.checks import inspect_rows
 from fewdim.training.outcome import Outcome
 from fewdim.training.plans.base import Plan, Round
 from fewdim.training.plans.fit import FitPlan
+from fewdim.training.plans.monitor import MonitorPlan
 from fewdim.training.plans.selection import SelectionPlan
 from fewdim.training.plans.sweep import SweepPlan
-from fewdim.training.plans.transform import TransformPlan
 from fewdim.training.problem import build_problem
 from fewdim.training.splits import make_splits
 
@@ -26,7 +26,7 @@ def make_plan(table: Table, spec: FitSpec | SweepSpec) -> Plan:
     if isinstance(spec, SweepSpec):
         return SweepPlan(table, spec)
     if not spec.targets:
-        return TransformPlan(table, spec)
+        return MonitorPlan(table, spec)
     inspection = inspect_rows(table, build_problem(table, spec), spec)
     plan = SelectionPlan if spec.max_features else FitPlan
     return plan(spec, inspection, make_splits(inspection, spec.seed))

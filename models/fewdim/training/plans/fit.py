@@ -12,6 +12,7 @@ from fewdim.training.design import ModelDesign, output_groups
 from fewdim.training.outcome import Outcome
 from fewdim.training.plans.base import Plan, Stage
 from fewdim.training.problem import Problem
+from fewdim.training.problem.auto_lags import with_delays
 from fewdim.training.problem.targets import find_label
 from fewdim.training.report import FinishedFit, build_report
 from fewdim.training.search.blend import BlendWeights
@@ -96,7 +97,7 @@ class FitPlan(Plan):
         fit = FinishedFit(
             self._recorded(served), self.inspection, results, served, scored, inspected, baselines
         )
-        return build_report(fit, summary)
+        return build_report(self.spec, fit, summary)
 
     def _design(self, split: Split, results: Results) -> ModelDesign:
         if not self.is_search:
@@ -146,7 +147,8 @@ class FitPlan(Plan):
             "average": self.average,
             "blend": tuple(blend[1:]),
         }
-        return self.spec.model_copy(update=dict(served.main) | resolved)
+        spec = with_delays(self.spec, self.problem.delays)
+        return spec.model_copy(update=dict(served.main) | resolved)
 
 
 def _check_threshold(spec: FitSpec, problem: Problem) -> None:

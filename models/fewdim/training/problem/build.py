@@ -11,10 +11,11 @@ from fewdim.runtime.encoder import Encoder
 from fewdim.schema.columns import Column
 from fewdim.spec import TableSpec
 from fewdim.tables.table import Table
+from fewdim.training.problem.auto_lags import as_outputs, choose_lags, with_delays
 from fewdim.training.problem.columns import find, listed, match
 from fewdim.training.problem.exclusions import excluded_rows
 from fewdim.training.problem.inputs import lag_features_of, usable_inputs
-from fewdim.training.problem.problem import Problem
+from fewdim.training.problem.problem import Problem, Series
 from fewdim.training.problem.targets import find_classes, labels_as_written, row_weights
 from fewdim.training.problem.times import read_dates, time_of_lags
 
@@ -27,6 +28,12 @@ def build_problem(table: Table, spec: TableSpec) -> Problem:
     targets = _targets(table, spec)
     y = table.cells(targets).values if targets else np.empty((len(table), 0))
     inputs, values = usable_inputs(table, spec, y, findings)
+    kept = ~excluded_rows(table, spec, findings) if spec.exclude_rows else np.ones(len(table), bool)
+    is_timed, delays = spec.lags == "auto", []
+    if is_timed and targets:
+        outputs = np.where(kept[:, None], as_outputs(spec, targets, y), np.nan)
+        delays = choose_lags(spec, inputs, values, outputs, findings)
+        spec = with_delays(spec, delays)
     lags = lag_features_of(spec, inputs, table.columns)
     if len(table) * len(lags.lags) > MAX_CELLS:
         raise LimitError(f"A fit takes at most {MAX_CELLS:,} cells. Use fewer features or lags.")
@@ -34,8 +41,7 @@ def build_problem(table: Table, spec: TableSpec) -> Problem:
     rows, features = np.arange(lags.history, len(table)), lags(values)
     y = y[rows]
     if spec.exclude_rows:
-        kept = ~excluded_rows(table, spec, findings)[rows]
-        rows, y, features = rows[kept], y[kept], features[kept]
+        rows, y, features = rows[kept[rows]], y[kept[rows]], features[kept[rows]]
     if targets and not (labelled := _labelled(targets, rows, y, findings)).all():
         rows, y, features = rows[labelled], y[labelled], features[labelled]
     if (count := np.min(np.isfinite(y).sum(axis=0), initial=len(rows))) < MIN_ROWS:
@@ -48,7 +54,7 @@ def build_problem(table: Table, spec: TableSpec) -> Problem:
         classes.labels = labels_as_written(table, targets[0], classes)
         y = (y == classes.cells).astype(float)
     time = None
-    if lags.history:
+    if lags.history or (is_timed and not targets):
         ignored = match(spec.ignore, table.columns, "ignore")
         dates = read_dates(table, [column for column in table.columns if column not in ignored])
         time = time_of_lags(dates, findings)
@@ -59,7 +65,10 @@ def build_problem(table: Table, spec: TableSpec) -> Problem:
         raise LimitError(f"One-hot encoded, the table has over {MAX_CELLS:,} cells. Use fewer.")
     findings += _pooled_categories(encoder, columns, features, rows)
     findings[:0] = _upload_findings(table, [*inputs, *targets], findings)
-    return Problem(inputs, targets, lags, rows, features, y, weights, classes, time, findings)
+    whole = Series(inputs, values, kept) if len(rows) < len(table) else None
+    return Problem(
+        inputs, targets, lags, rows, features, y, weights, classes, time, findings, whole, delays
+    )
 
 
 def _upload_findings(table: Table, used: list[Column], own: list[Finding]) -> Iterator[Finding]:

@@ -34,7 +34,7 @@ def usable_inputs(
 ) -> tuple[list[Column], Floats]:
     """The input columns, and their cells. `y` holds the cells of the targets."""
     # A column named in full is wanted, whatever it looks like; a pattern is only a net.
-    named = {*(spec.features or ()), *spec.lags}
+    named = {*(spec.features or ()), *spec.given_lags}
     left_out: dict[str, list[str]] = defaultdict(list)
     candidates = []
     for column in _wanted(table, spec, named):
@@ -104,10 +104,12 @@ def _wanted(table: Table, spec: TableSpec, named: set[str]) -> list[Column]:
         raise InputError(f"{listed(leaked)} is the target, so it cannot be among the features.")
     wanted = table.columns
     if spec.features is not None:
-        lagged = [find(name, wanted, "lags").name for name in spec.targets if name in spec.lags]
+        lagged = [
+            find(name, wanted, "lags").name for name in spec.targets if name in spec.given_lags
+        ]
         wanted = match([*spec.features, *lagged], wanted, "features")
     barred = {column.name for column in match(spec.ignore, table.columns, "ignore")}
-    barred |= {name for name in spec.targets if name not in spec.lags}
+    barred |= {name for name in spec.targets if name not in spec.given_lags}
     if spec.validation and spec.validation.column not in named:
         barred.add(spec.validation.column or "")
     return [column for column in wanted if column.name not in barred]
@@ -115,7 +117,7 @@ def _wanted(table: Table, spec: TableSpec, named: set[str]) -> list[Column]:
 
 def lag_features_of(spec: TableSpec, inputs: list[Column], columns: list[Column]) -> LagFeatures:
     lags: dict[str, set[int]] = defaultdict(set)
-    for pattern, steps in spec.lags.items():
+    for pattern, steps in spec.given_lags.items():
         matched = match([pattern], columns, "lags")
         if not set(matched) & set(inputs):
             raise InputError(f"`lags` names {pattern!r}, which is not among the fit's features.")

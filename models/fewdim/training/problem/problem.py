@@ -5,14 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
-from fewdim.arrays import Floats, Ints
+from fewdim.arrays import Flags, Floats, Ints
 from fewdim.calibration.imputation import fit_encoder
 from fewdim.findings import Finding
+from fewdim.reports import InputDelay
 from fewdim.runtime.classes import Classes
 from fewdim.runtime.encoder import Encoder
 from fewdim.runtime.lags import LagFeatures
 from fewdim.schema.columns import Column
 from fewdim.schema.time_column import TimeColumn
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    inputs: list[Column]
+    values: Floats
+    kept: Flags  # False for a row that the request excludes
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +35,10 @@ class Problem:
     classes: Classes | None
     time_column: TimeColumn | None
     findings: list[Finding]
+    # Every row of the table, if `rows` are only some of them.
+    whole: Series | None
+    # Those that `lags: "auto"` found.
+    delays: list[InputDelay]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -40,6 +52,19 @@ class Problem:
     def numbers(self) -> list[Column]:
         """The same for the features that are numbers, which lead the encoded row."""
         return [column for column in self.columns if not column.coded]
+
+    @property
+    def series(self) -> Floats:
+        """The inputs in every row of the table, labelled or not, and without lags."""
+        if not self.whole:
+            return self.features
+        places = {column.name: place for place, column in enumerate(self.whole.inputs)}
+        return self.whole.values[:, [places[column.name] for column in self.inputs]]
+
+    @property
+    def usual_series(self) -> Floats:
+        """The same without the excluded rows."""
+        return self.series[self.whole.kept] if self.whole else self.features
 
     @cached_property
     def encoder(self) -> Encoder:

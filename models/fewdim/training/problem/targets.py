@@ -129,7 +129,7 @@ def row_weights(spec: TableSpec, classes: Classes | None, y: Floats) -> Floats:
     if classes is None:
         raise InputError("`class_weight` needs classes, and this is a regression.")
     if spec.class_weight == "balanced":
-        by_class = 1 / y.sum(axis=0)
+        by_class = 1 / y.sum(axis=0).clip(1)
     else:
         by_class = np.ones(y.shape[1])
         for label, weight in spec.class_weight.items():

@@ -16,6 +16,7 @@ from fewdim.spec import FitSpec
 from fewdim.training.outcome import Outcome
 from fewdim.training.preprocessing import Preprocessor
 from fewdim.training.problem import Problem
+from fewdim.training.problem.auto_lags import lags_would_help
 from fewdim.training.report.components import Components, find_components
 from fewdim.training.report.description import describe, describe_network
 from fewdim.training.report.findings import score_findings
@@ -23,10 +24,10 @@ from fewdim.training.report.finished import FinishedFit
 from fewdim.training.report.influence import add_importance
 from fewdim.training.report.scores import TestRows, fit_metrics
 
-__all__ = ["FinishedFit", "build_report", "build_transform_report"]
+__all__ = ["FinishedFit", "build_monitor_report", "build_report"]
 
 
-def build_report(fit: FinishedFit, summary: FitResult) -> Outcome:
+def build_report(request: FitSpec, fit: FinishedFit, summary: FitResult) -> Outcome:
     problem, model = fit.inspection.problem, fit.builder.build_model(fit.served)
     tested = TestRows.of(fit, model)
     metrics = fit_metrics(fit, tested)
@@ -46,8 +47,17 @@ def build_report(fit: FinishedFit, summary: FitResult) -> Outcome:
     )
 
     findings = score_findings(fit, model, tested, metrics)
-    description = describe(fit.spec, problem, components, findings)
+    inspection = fit.inspection
+    is_in_file_order = inspection.is_ordered and np.mean(np.diff(inspection.order) > 0) > 0.5
+    found_nothing = any(each["code"].endswith("_than_baseline") for each in findings)
+    if not request.lags and (is_in_file_order or found_nothing):
+        findings += lags_would_help(problem)
+    description = describe(request, fit.spec, problem, model, components, findings)
     describe_network(description, fit, model)
+    # Later rows come unlabelled and at every step, so in time order those count here too.
+    order = inspection.order if inspection.is_ordered else slice(None)
+    usual = problem.usual_series if is_in_file_order else problem.features[order]
+    model.drift_reference = fit_reference(usual, problem.inputs)
     return _published(problem, model, components, description, metrics, summary)
 
 
@@ -63,13 +73,12 @@ def _add_training_rows(model: Model, fit: FinishedFit, tested: TestRows) -> None
     model.training_rows = TrainingRows.of(problem.rows, prints, tested.rows, tested.scored.outputs)
 
 
-def build_transform_report(spec: FitSpec, problem: Problem, preprocessor: Preprocessor) -> Outcome:
-    model = Model(problem.inputs, [], problem.lag_features, problem.encoder)
-    components = find_components(
-        spec, problem, preprocessor, Examples.unlabelled(problem.encoded), []
-    )
+def build_monitor_report(
+    request: FitSpec, spec: FitSpec, problem: Problem, model: Model, components: Components
+) -> Outcome:
     metrics = Metrics(converged=True, fit_seconds=0.0, explained_variance=None)
-    description = describe(spec, problem, components, [])
+    description = describe(request, spec, problem, model, components, [])
+    model.drift_reference = fit_reference(problem.usual_series, problem.inputs)
     return _published(problem, model, components, description, metrics, FitResult())
 
 
@@ -84,12 +93,10 @@ def _published(
     metrics["explained_variance"] = components.description.get("explained_variance")
     metrics["converged"] &= components.description.get("converged", True)
     metrics["fit_seconds"] += components.seconds
-    first_lags = np.unique(problem.lag_features.sources, return_index=True)[1]
     model = replace(
         model,
         reducer=components.operations,
         time_column=problem.time_column,
-        drift_reference=fit_reference(problem.features[:, first_lags], problem.inputs),
         description=json.dumps(description, allow_nan=False),
         metrics=json.dumps(metrics, allow_nan=False),
     )

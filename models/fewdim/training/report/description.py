@@ -10,7 +10,7 @@ import numpy as np
 
 from fewdim.findings import Finding, messages
 from fewdim.numerics.scaling import robust_scale
-from fewdim.reports import Description, InputDescription, NetworkDescription
+from fewdim.reports import Description, InputDescription, MonitorDescription, NetworkDescription
 from fewdim.runtime.model import Model
 from fewdim.schema.columns import Column, Label
 from fewdim.spec import FitSpec
@@ -23,10 +23,16 @@ SAMPLE_ROWS = 2000
 
 
 def describe(
-    spec: FitSpec, problem: Problem, components: Components, findings: list[Finding]
+    request: FitSpec,
+    spec: FitSpec,
+    problem: Problem,
+    model: Model,
+    components: Components,
+    findings: list[Finding],
 ) -> Description:
     findings = [*problem.findings, *findings, *components.findings]
-    return Description(
+    assert model.monitor
+    description = Description(
         task=spec.task if spec.targets and spec.task else "transform",
         spec=spec.model_dump(mode="json", include=set(FitSpec.model_fields)),
         inputs=_inputs(problem),
@@ -35,10 +41,19 @@ def describe(
         rows=len(problem),
         seed=spec.seed,
         reducer=components.description,
+        monitor=MonitorDescription(
+            components=len(model.monitor.variances),
+            false_alarms=model.monitor.false_alarms,
+            memory=model.monitor.history,
+        ),
+        request=request.model_dump(mode="json", include=set(FitSpec.model_fields)),
         versions=_versions(),
         notes=messages(findings),
         findings=findings,
     )
+    if problem.delays:
+        description["delays"] = problem.delays
+    return description
 
 
 def describe_network(description: Description, fit: FinishedFit, model: Model) -> None:

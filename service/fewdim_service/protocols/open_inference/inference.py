@@ -73,7 +73,8 @@ def describe_inputs(model: Predictor) -> list[TensorMetadata]:
 def output_types(model: Predictor) -> dict[str, tuple[str, int]]:
     """The datatype and width of each output that is given unasked. -1 is any width."""
     if not (targets := len(model.targets)):
-        return {"transform": ("FP64", -1)}
+        checks = {"unusual": ("BOOL", 1), "score": ("FP64", 1)} if model.model.monitor else {}
+        return {"transform": ("FP64", -1)} | checks
     if classes := model.model.classes:
         datatype = tensors.datatype_of(classes.labels)
         if model.history and datatype != "BYTES":  # A row that lacks history needs NaN.
@@ -95,7 +96,8 @@ def infer(
         keys = [None] * model.history + [request.id]
         cells.carried = {model.layout.key or "": keys} | (cells.carried or {})
     encode = partial(_encode, request, cells, model, ref)
-    compute = None if model.targets else model.components
+    unlabelled = partial(model.checked, top=0) if model.model.monitor else model.components
+    compute = None if model.targets else unlabelled
     return PredictRequest(cells, parameters.level or level, encode, compute)
 
 

@@ -1,22 +1,18 @@
 """Moves a regression model's level and interval width to where a few fresh labels put them."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
 
 from fewdim.arrays import Flags, Floats, Ints
-from fewdim.errors import InputError
-from fewdim.evaluation.labelled import score_rows, time_warnings
+from fewdim.evaluation.labelled import time_warnings
 from fewdim.evaluation.metrics import score
 from fewdim.evaluation.scored import Scored
-from fewdim.findings import finding, messages
-from fewdim.reports import Description, Metrics, Recalibration
+from fewdim.reports import Recalibration
 from fewdim.runtime.intervals import Intervals, beyond_largest
-from fewdim.runtime.model_file import write_model
+from fewdim.runtime.model import Model
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells
-from fewdim.training.outcome import Outcome
 
 MIN_ROWS = 3
 # Of rows in time order, this many are always used.
@@ -27,18 +23,11 @@ OLD_WIDTH_ROWS = 2
 SLIP = 12
 
 
-def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
+def recalibrate_regression(
+    predictor: Predictor, cells: Cells, before: Scored, rows: Ints, usable: Ints
+) -> tuple[Model, Recalibration]:
     model, old = predictor.model, predictor.model.intervals
-    if old is None:
-        raise InputError("Only a regression model can be recalibrated. Fit this one again.")
-    before, rows = score_rows(predictor, cells)
-    usable = _usable(predictor, cells, before, rows)
-    if len(usable) < MIN_ROWS:
-        past = f", each after {predictor.history} consecutive rows" * bool(predictor.history)
-        raise InputError(
-            f"Recalibration needs {MIN_ROWS} distinct labelled rows or more{past}; "
-            f"there are {len(usable)}."
-        )
+    assert old
     slips = _slips(before.take(usable), old)
     before = before.take(usable[~slips])
     is_untimed = cells.times is not None and np.count_nonzero(~np.isnan(cells.times)) < 2
@@ -73,38 +62,7 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
         "after": score(model, Scored.of(model, unseen, before.actual, before.doubt)),
         "warnings": time_warnings(predictor, cells),
     }
-    note = f"Recalibrated on {count:,} rows. The test scores are from before any recalibration."
-    earlier = predictor.description["findings"]
-    findings = [each for each in earlier if not each["message"].startswith("Recalibrated")]
-    findings.append(finding("recalibrated", note))
-    description: Description = {
-        **predictor.description,
-        "notes": messages(findings),
-        "findings": findings,
-    }
-    metrics: Metrics = {**predictor.metrics, "recalibration": result}
-    model = replace(model, description=json.dumps(description), metrics=json.dumps(metrics))
-    return Outcome(result, write_model(model), description, metrics)
-
-
-def _usable(predictor: Predictor, cells: Cells, scored: Scored, rows: Ints) -> Ints:
-    """Places among the scored rows, oldest first."""
-    # A row sent twice is no more evidence, and would vouch for itself.
-    pairs = np.hstack([scored.actual, scored.outputs])
-    places = np.sort(np.unique(pairs, axis=0, return_index=True)[1])
-    places = places[~np.isnan(scored.actual[places]).any(axis=1)]
-    clock, times = predictor.model.time_column, cells.times
-    if clock is None or times is None or np.isnan(times).all():
-        return places
-    if predictor.history:
-        # A row with a jump in its history was predicted from the wrong past.
-        jumps = clock.breaks(times)
-        until, since = (jumps.searchsorted(rows - back, "right") for back in (0, predictor.history))
-        return np.asarray(places[(until == since)[places]])
-    # A row with no time stays beside its neighbours.
-    known = np.flatnonzero(~np.isnan(times))
-    ties = places if times[known[0]] <= times[known[-1]] else -places
-    return np.asarray(places[np.lexsort((ties, np.interp(rows[places], known, times[known])))])
+    return model, result
 
 
 def _latest(misses: Floats) -> Ints:

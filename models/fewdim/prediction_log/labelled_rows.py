@@ -17,7 +17,7 @@ from fewdim.tables.shaping.typed_column import TypedColumn, table_of
 from fewdim.tables.table import Table
 
 
-def training_rows(log: PredictionLog, model: Model, key: str | None = None) -> Table:
+def labelled_rows(log: PredictionLog, model: Model, key: str | None = None) -> Table:
     """Oldest first, with the rows that their lags look back on."""
     rows = log.answered.index[log.answered.index.isin(log.actual.index)].to_numpy()
     if model.lag_features.history:
