@@ -13,20 +13,10 @@ from fewdim.spec.base import Shape
 
 
 def fit(spec: ColumnWeights, examples: Examples, seed: int) -> Reduction:
-    weights: Floats = np.ones(examples.inputs.shape[1])
-    if spec.by == "correlation":
-        weights = _from_squares(spec, _squared_correlations(examples))
-    elif spec.by == "stepwise":
-        most = min(spec.keep or stepwise.MOST_COLUMNS, stepwise.MOST_COLUMNS)
-        taken = stepwise.significant(examples.inputs, examples.scaled_targets, most)
-        weights = np.bincount(taken, minlength=len(weights)).astype(float)
-    else:
-        for done in range(spec.passes):
-            weighted = examples.through(_scale(weights)) if done else examples
-            coefficients = weighted.ridge.layer.weight * weights[:, None]
-            weights = _from_squares(spec, (coefficients**2).sum(axis=1))
-    kept = np.sort(np.argsort(-weights, kind="stable")[: spec.keep])
-    kept = kept[weights[kept] > 0] if spec.by == "stepwise" else kept
+    strengths = MEASURES[spec.by](spec, examples)
+    weights = strengths**spec.power
+    kept = np.sort(np.argsort(-strengths, kind="stable")[: spec.keep])
+    kept = kept[strengths[kept] > 0]
     steps: list[Operation] = [_scale(weights[kept])]
     if len(kept) < len(weights):
         steps.insert(0, Select(kept))
@@ -42,23 +32,45 @@ def cost(spec: ColumnWeights, shape: Shape) -> float:
     return sweeps if spec.by == "correlation" else spec.passes * (sweeps + gram_cost(shape))
 
 
-def _squared_correlations(examples: Examples) -> Floats:
+def _by_correlation(spec: ColumnWeights, examples: Examples) -> Floats:
     """Of each column, with the output that it follows best."""
     x, y = examples.inputs, examples.scaled_targets
     covariances = x.T @ (y / (y.std(axis=0) + 1e-300)) / len(x)
     variances = x.var(axis=0)
-    return np.asarray((covariances**2).max(axis=1) / np.where(variances > 1e-20, variances, np.inf))
+    squares = (covariances**2).max(axis=1) / np.where(variances > 1e-20, variances, np.inf)
+    return _from_squares(spec, squares)
+
+
+def _by_coefficients(spec: ColumnWeights, examples: Examples) -> Floats:
+    """Each pass fits a ridge regression to the columns as the last one weighted them."""
+    strengths = _from_squares(spec, (examples.ridge.layer.weight**2).sum(axis=1))
+    for _ in range(spec.passes - 1):
+        weights = strengths**spec.power
+        coefficients = examples.through(_scale(weights)).ridge.layer.weight * weights[:, None]
+        strengths = _from_squares(spec, (coefficients**2).sum(axis=1))
+    return strengths
+
+
+def _by_stepwise(spec: ColumnWeights, examples: Examples) -> Floats:
+    most = min(spec.keep or stepwise.MOST_COLUMNS, stepwise.MOST_COLUMNS)
+    taken = stepwise.significant(examples.inputs, examples.scaled_targets, most)
+    return np.bincount(taken, minlength=examples.inputs.shape[1]).astype(float)
 
 
 def _from_squares(spec: ColumnWeights, squares: Floats) -> Floats:
-    """The largest weight is 1."""
     if spec.smoothing:
         squares = gaussian_filter1d(squares, spec.smoothing * len(squares), mode="nearest")
-    return np.asarray(((squares + 1e-300) / (squares.max() + 1e-300)) ** (spec.power / 2))
+    return np.asarray(np.sqrt((squares + 1e-100) / (squares.max() + 1e-100)))
 
 
 def _scale(weights: Floats) -> Scale:
     return Scale(weights[None], np.zeros((1, len(weights))))
 
 
+# Each gives every column a strength from 0 to 1. A column of strength 0 is dropped.
+MEASURES = {
+    "correlation": _by_correlation,
+    "coefficients": _by_coefficients,
+    "stepwise": _by_stepwise,
+}
 METHOD = ReducerMethod(fit, cost)
