@@ -23,8 +23,9 @@ TRAIN_ON_COPIES_ONCE = True
 
 # The search.
 
-# Estimated seconds of one core.
-SEARCH_SECONDS = {"quick": 1.0, "normal": 4.0, "thorough": 40.0}
+# Estimated seconds of one core. Beyond so many rows, they grow as the root of the row count.
+SEARCH_SECONDS = {"quick": 0.8, "normal": 2.5, "thorough": 40.0}
+SEARCH_GROWS_FROM_ROWS = 1000
 # Folds are added until so many held-out rows compare the candidates.
 TUNING_ROWS = 1000
 # Of a spectrum's treatments, so many of the best get the further candidates.
@@ -32,7 +33,9 @@ BEST_TREATMENTS = 3
 # Blend weights are averaged over so many bootstrap samples of the held-out rows.
 BLEND_SAMPLES = 40
 # A pipeline with less weight is left out of the blend, since each one slows prediction.
-LEAST_BLEND_WEIGHT = 0.04
+LEAST_BLEND_WEIGHT = 0.07
+# In choosing a blend, no row counts as missed by more than this many typical misses.
+BLEND_ROW_LIMIT = 2.5
 # The most units of a kernel network, each of which costs time in every prediction.
 KERNEL_CENTRES = 1500
 

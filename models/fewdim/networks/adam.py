@@ -116,7 +116,7 @@ def as_operations(net: adam.Net, parameters: Floats, knots: Floats) -> list[Oper
 
 def cost(spec: BPNN, shape: Shape) -> float:
     size, units = spec.parameters(shape), sum(spec.hidden or ())
-    per_row = 7e-11 * size + 1e-9 * units + 4e-9 * shape.inputs * (spec.embedding or 0)
+    per_row = 1e-10 * size + 1e-9 * units + 8e-9 * shape.inputs * (spec.embedding or 0)
     return (spec.epochs or 0) * shape.rows * (per_row + 1e-9 * size / (spec.batch_size or 1))
 
 

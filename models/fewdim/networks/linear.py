@@ -32,7 +32,7 @@ def train(
 
 def cost(spec: Linear, shape: Shape) -> float:
     if shape.classify and spec.loss == "log_loss":
-        return 0.004 + 3e-8 * shape.rows * shape.outputs * (10 + 0.3 * shape.inputs)
+        return 0.004 + 1e-7 * shape.rows * shape.outputs * (10 + 0.3 * shape.inputs)
     return gram_cost(shape)
 
 

@@ -110,7 +110,7 @@ def _learn_online(
 def cost(spec: RBF, shape: Shape) -> float:
     unknowns, passes = spec.unknowns(shape), spec.epochs if spec.solver == "online" else 1
     solves = (1 + (spec.refinements or 0)) * 4e-11 * unknowns**2 * (shape.rows + 15 * unknowns)
-    return 0.005 + passes * 1e-8 * shape.rows * unknowns + solves
+    return 0.005 + 1e-7 * shape.rows * shape.inputs + passes * 1e-8 * shape.rows * unknowns + solves
 
 
 METHOD = NetworkMethod(train, cost, [RBF(epochs=1, units=2, centres="rpccl", preset="paper")])

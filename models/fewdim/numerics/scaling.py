@@ -9,10 +9,16 @@ from fewdim.runtime.operations import Scale
 QUANTILE_ROWS = 4096
 # The median absolute deviation times this is near the deviation of a Gaussian.
 MAD_TO_DEVIATION = 1.5
+MOST_DOUBLES = 10_000
 
 
 def as_float32(array: Floats) -> Floats:
     return np.array(array, dtype=np.float32, order="C")
+
+
+def compact(weights: Floats) -> Floats:
+    """Many weights are kept in single precision, which halves a wide table's model file."""
+    return as_float32(weights) if weights.size > MOST_DOUBLES else np.ascontiguousarray(weights)
 
 
 def standardiser(x: Floats) -> Scale:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fewdim.numerics.axes import largest_signs
 from fewdim.numerics.examples import Examples
+from fewdim.numerics.scaling import compact
 from fewdim.reducers.base import ReducerMethod, Reduction
 from fewdim.runtime.operations import Affine
 from fewdim.spec import PLS
@@ -37,7 +38,7 @@ def fit(spec: PLS, examples: Examples, seed: int) -> Reduction:
     kept = slice(max(1, np.count_nonzero(squares)))
     explained = squares[kept] * (loadings[kept] ** 2).sum(axis=1) / total
     spreads = np.sqrt(squares[kept] / len(x) + 1e-300) * largest_signs(loadings[kept])
-    weight = np.ascontiguousarray(rotations[kept].T / spreads)
+    weight = compact(rotations[kept].T / spreads)
     projection = Affine(weight, -(mean @ weight)[None])
     return Reduction([projection], loadings[kept] * spreads[:, None], explained, weight)
 

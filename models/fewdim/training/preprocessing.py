@@ -1,6 +1,7 @@
 """The steps before a reducer: treatments of a spectrum, then scaling."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -31,15 +32,15 @@ class Preprocessor:
 
     def __init__(self, numbers: list[Column], spectrum: tuple[str, ...]) -> None:
         self._numbers, self._spectrum = numbers, spectrum or ("*",)
-        self._blocks: dict[tuple[str, ...], Ints] = {}
+        self._places, self.block = cache(self._find_places), cache(self._find_block)
 
     def fit(self, steps: Preprocess, scaling: Scaling, encoded: Floats) -> FittedPreprocessing:
         treatments: list[Operation] = []
         for step in steps:
             treatments.append(fit_treatment(step, self.block(step), encoded))
             encoded = in_blocks(treatments[-1], encoded)
-        scale, centre = standardiser(encoded), encoded.mean(axis=0)
-        weight = scale.weight[0].copy()
+        scale = standardiser(encoded)
+        weight, centre = scale.weight[0].copy(), scale.inverse().bias[0]
         weight[len(self._numbers) :] = ONE_HOT_SCALE
         if scaling == "centre" and self._numbers:
             block = self._places(steps[0].columns if steps else self._spectrum)
@@ -52,10 +53,10 @@ class Preprocessor:
             scaled = in_blocks(operations[-1], scaled)
         return FittedPreprocessing(treatments, scale, operations, scaled)
 
-    def block(self, step: Step) -> Ints:
+    def _find_block(self, step: Step) -> Ints:
         """The encoded columns that a step works on; InputError if it cannot."""
         block = self._places(step.columns)
-        if len({self._numbers[place] for place in block.tolist()}) < len(block):
+        if len({self._numbers[place].name for place in block.tolist()}) < len(block):
             raise InputError(f"The columns that {step.type} works on cannot also have lags.")
         if len(block) < step.fewest_columns:
             raise InputError(
@@ -64,8 +65,6 @@ class Preprocessor:
             )
         return block
 
-    def _places(self, patterns: tuple[str, ...]) -> Ints:
-        if patterns not in self._blocks:
-            names = {column.name for column in match(patterns, self._numbers, "preprocess.columns")}
-            self._blocks[patterns] = np.flatnonzero([c.name in names for c in self._numbers])
-        return self._blocks[patterns]
+    def _find_places(self, patterns: tuple[str, ...]) -> Ints:
+        names = {column.name for column in match(patterns, self._numbers, "preprocess.columns")}
+        return np.flatnonzero([column.name in names for column in self._numbers])

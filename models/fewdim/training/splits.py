@@ -16,6 +16,8 @@ from fewdim.training.checks.signals import first_places
 FEWEST_TRAINING_ROWS = 4
 # With these numbers of outer folds, the other outer folds are each split's inner folds.
 NESTED_FOLDS = range(4, 7)
+# From so many rows, the two neighbouring folds are enough.
+TWO_INNER_FOLDS_FROM_ROWS = 150
 # Groups differ in size, so a holdout is the nearest to its share of so many draws.
 DRAWS = 8
 
@@ -92,7 +94,8 @@ def _cross_validated(inspection: Inspection, parts: Ints, rng: np.random.Generat
 
     outer = [without(part) for part in range(count)]
     if count in NESTED_FOLDS:
-        pairs = {pair: without(*pair) for pair in combinations(range(count), 2)}
+        apart = (1, count - 1) if len(rows) >= TWO_INNER_FOLDS_FROM_ROWS else range(count)
+        pairs = {(a, b): without(a, b) for a, b in combinations(range(count), 2) if b - a in apart}
         inner = [[fold for pair, fold in pairs.items() if part in pair] for part in range(count)]
     else:
         inner = [_inner_folds(inspection, fold.train, rng) for fold in outer]

@@ -24,7 +24,7 @@ from fewdim.spec.base import Shape
 METRIC_ROWS, LEAVE_ONE_OUT_ROWS = 1200, 500
 # One row in so many chooses the pass and the penalty.
 VALIDATED_EVERY = 5
-PENALTIES = (0.003, 0.03, 0.3)
+PENALTIES = (0.0003, 0.003, 0.03, 0.3)
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,9 @@ def _learned_metric(spec: Kernel, sample: Examples) -> _Tuning:
     judged, fitted = sample.take(slice(spared)), sample.take(slice(spared, None))
     level, gaussian = fitted.targets.mean(axis=0), spec.function == "gaussian"
     targets, inputs = as_float32(fitted.targets - level), as_float32(sample.inputs)
-    penalties = PENALTIES if spec.ridge == "auto" else (spec.ridge,)
-    stretch, tunings = metric.Stretch.even(inputs.shape[1]), []
+    choices = PENALTIES if spec.ridge == "auto" else (spec.ridge,)
+    stretch = metric.Stretch.even(inputs.shape[1])
+    tunings: list[_Tuning] = []
     for done in range(spec.passes + 1):
         x = stretch(inputs)
         squares = regression.squared_distances(x, x[spared:])
@@ -94,7 +95,7 @@ def _learned_metric(spec: Kernel, sample: Examples) -> _Tuning:
         squares *= np.float32(scale.weight[0, 0] ** 2)
         values = regression.kernel(squares, gaussian)
         mapping, fits = [*stretch.operations(), scale], []
-        for penalty in penalties:
+        for penalty in _penalties(choices, tunings):
             coefficients = regression.solve(values[spared:], penalty / fitted.weights, targets)
             outputs = values[:spared] @ coefficients + level
             fits.append((_Tuning(mapping, penalty, outputs, judged, done), coefficients))
@@ -106,6 +107,13 @@ def _learned_metric(spec: Kernel, sample: Examples) -> _Tuning:
             stretch = metric.LEARNERS[spec.metric](stretch.pulled_back(gradients))
     # The even metric keeps every column, which would make a wide table's model large.
     return min(tunings[1:], key=lambda tuning: tuning.loss)
+
+
+def _penalties(choices: tuple[float, ...], earlier: list[_Tuning]) -> tuple[float, ...]:
+    """Each costs a solve. The even metric only starts things off, and a better one needs less."""
+    if len(earlier) < 2:
+        return choices if earlier else choices[len(choices) // 2 :][:1]
+    return choices[: choices.index(earlier[-1].penalty) + 1][-2:]
 
 
 def _unit_scale(spec: Kernel, x: Floats, squares: Floats) -> Scale:
@@ -127,7 +135,7 @@ def cost(spec: Kernel, shape: Shape) -> float:
     else:
         rows, width = min(shape.rows, METRIC_ROWS), min(coded, metric.MAX_WEIGHTED)
         outputs = min(shape.outputs, metric.MAX_OUTPUTS)
-        per_pair = 1.2e-8 + 1e-11 * rows + 2e-11 * (coded / 3 + width) * (1 + outputs)
+        per_pair = 8e-9 + 6e-12 * rows + 2e-11 * (coded / 3 + width) * (1 + outputs)
         tuning = (spec.passes + 1) * (6e-4 + rows**2 * per_pair + 1e-8 * rows * coded)
     centres = min(spec.centres or 0, shape.rows)
     return (

@@ -8,6 +8,7 @@ import numpy as np
 from fewdim import rules
 from fewdim.arrays import Flags, Floats
 from fewdim.errors import FitError
+from fewdim.numerics.scaling import MAD_TO_DEVIATION
 from fewdim.spec import Pipeline
 from fewdim.training.checks import Inspection
 from fewdim.training.splits import Split
@@ -20,6 +21,8 @@ GREEDY_STEPS = 12
 # A power of two, so that the weights are exact in JSON.
 WEIGHT_STEPS = 64
 SAMPLE_ROWS = 4000
+# The mean miss of so many of the best pipelines says how far off a row is.
+CONSENSUS = 5
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,8 @@ class OutOfFoldScores:
         count, rows, outputs = misses.shape
         if not rows:
             return {self.best: 1.0}
+        if outputs == 1:
+            misses = misses * _far_row_factors(misses[:, :, 0])[:, None]
         draws = np.ones((1, rows), int)
         if rules.BLEND_SAMPLES > 1:
             rng = np.random.default_rng(0)
@@ -103,6 +108,14 @@ class OutOfFoldScores:
             self.pipelines[k]: n / WEIGHT_STEPS for k, n in zip(order, steps.tolist(), strict=True)
         }
         return {pipeline: weight for pipeline, weight in blend.items() if weight}
+
+
+def _far_row_factors(misses: Floats) -> Floats:
+    """Scales down the rows that even the best pipelines miss by far, lest they decide alone."""
+    best = np.argsort(np.vecdot(misses, misses))[:CONSENSUS]
+    shared = np.abs(misses[best].mean(axis=0)) + 1e-300
+    limit = rules.BLEND_ROW_LIMIT * MAD_TO_DEVIATION * np.median(shared)
+    return np.asarray(np.minimum(1, limit / shared))
 
 
 def _greedy(grams: Floats, is_allowed: Flags) -> Floats:

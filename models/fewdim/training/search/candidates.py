@@ -1,7 +1,7 @@
 """The portfolio, with what the request fixes put in place, and cut to what the effort affords."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, product
+from itertools import product
 
 from fewdim.errors import InputError
 from fewdim.spec import PCA, FitSpec, Linear, NoReducer, Pipeline, Preprocess, Reducer
@@ -23,12 +23,11 @@ def baselines(defaults: Defaults, spectrum: tuple[str, ...]) -> list[Pipeline]:
 
 def candidates(spec: FitSpec, defaults: Defaults, treatments: list[Preprocess]) -> list[Pipeline]:
     """Most promising first. `treatments` are a spectrum's best, if the table has one."""
-    pipelines: Iterable[Pipeline] = portfolio.for_tables(defaults)
-    if treatments:
-        pipelines = chain(portfolio.for_spectra(defaults, treatments), pipelines)
+    pipelines = list(portfolio.usual(defaults, treatments))
+    if spec.effort == "thorough" or spec.reducer or spec.network:
+        pipelines += portfolio.further(defaults)
     if spec.prefer == "small":
-        pipelines = chain(portfolio.smallest(defaults), pipelines)
-    pipelines = list(pipelines)
+        pipelines[:0] = portfolio.smallest(defaults)
     if network := spec.network:
         reducers: list[Reducer] = [NoReducer(), *(PCA(components=k) for k in defaults.dimensions)]
         ladder = [Pipeline(reducer=reducer, network=network) for reducer in reducers]

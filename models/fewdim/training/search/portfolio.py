@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 from scipy.stats import skew
 
+from fewdim import rules
 from fewdim.spec import (
     BPNN,
     ENN,
@@ -30,9 +31,12 @@ from fewdim.spec import (
 from fewdim.training.search.defaults import Defaults
 
 RIDGE = Linear(loss="squared_error")
+SMOOTH_KERNEL = Kernel(metric="fixed", coding="none", function="gaussian", width=5)
 GAUSSIAN_KERNEL = Kernel(metric="fixed", coding="none", function="gaussian", width=2)
 LAPLACE_KERNEL = Kernel(metric="fixed", coding="none")
-RAMP_KERNEL = Kernel(metric="diagonal", coding="ramps", function="gaussian", width=3)
+LAPLACE_RAMPS = Kernel(metric="diagonal", coding="ramps", bins=16, width=4, passes=2)
+GAUSSIAN_RAMPS = Kernel(metric="diagonal", coding="ramps", bins=12, function="gaussian", width=2)
+GAUSSIAN_RANKS = Kernel(metric="diagonal", function="gaussian", width=1.5, passes=2)
 THREE_LAYER_BPNN = BPNN(hidden=(48, 48, 48), learning_rate=0.04, dropout=0.05)
 EMBEDDED_BPNN = BPNN(embedding=1, weight_decay=0.1)
 EMBEDDED_RELU_BPNN = BPNN(embedding=2, activation="relu")
@@ -41,8 +45,12 @@ WIDE_FIELD_RBF = RBF(width=3, refinements=0)
 NONE = NoReducer()
 # A kernel network stores its rows, so on a wide table it is given no more columns than this.
 KERNEL_COLUMNS = 300
+# For the same reason, a projection has no more weights than this.
+PROJECTION_WEIGHTS = 300_000
 # From this many columns for each row, a table is wide.
 WIDE = 0.25
+# With more rows than its units, a kernel network falls behind back-propagation.
+LONG = 3 * rules.KERNEL_CENTRES
 
 
 def ridge_baselines(spectrum: tuple[str, ...]) -> Iterator[Pipeline]:
@@ -71,26 +79,22 @@ def ridge_baselines(spectrum: tuple[str, ...]) -> Iterator[Pipeline]:
     yield from (_pipeline(NONE, RIDGE, "centre", treatment) for treatment in treatments)
 
 
-def for_spectra(defaults: Defaults, treatments: list[Preprocess]) -> Iterator[Pipeline]:
-    """What follows each of a spectrum's best treatments."""
-    components = defaults.within_reach
-    followers: list[tuple[Reducer, Network]] = [
-        (ColumnWeights(by="coefficients", smoothing=0.02), RIDGE),
-        (PCA(components=components(20), whiten=0.5), GAUSSIAN_KERNEL),
-        (ColumnWeights(by="coefficients", smoothing=0.01, passes=3), RIDGE),
-        (PCA(components=components(14)), _tiny(2)),
-        (PCA(components=components(32), whiten=0.5), LAPLACE_KERNEL),
-        (PLS(components=components(10)), _tiny(3)),
-    ]
-    for (reducer, network), treatment in product(followers, treatments):
-        yield _pipeline(reducer, network, "centre", treatment)
-
-
-def for_tables(defaults: Defaults) -> Iterator[Pipeline]:
+def usual(defaults: Defaults, treatments: list[Preprocess]) -> Iterator[Pipeline]:
+    """For any effort. `treatments` are a spectrum's best, if the table has one."""
     is_wide = defaults.shape.inputs >= WIDE * defaults.shape.rows
-    first, second = (_wide, _tall) if is_wide else (_tall, _wide)
-    yield from first(defaults)
-    yield from second(defaults)
+    yield from _spectra(defaults, treatments)
+    yield from _wide(defaults) if is_wide or treatments else _tall(defaults)
+    yield _pipeline(PCA(components=defaults.within_reach(defaults.elbow)), WIDE_FIELD_RBF)
+    if not is_wide:
+        # A long table can still have few columns that matter, or a spectrum and process values.
+        yield from _tall(defaults) if treatments else _few_columns()
+
+
+def further(defaults: Defaults) -> Iterator[Pipeline]:
+    """For a thorough search, or one whose request rules the usual pipelines out."""
+    yield from _tall(defaults)
+    yield from _wide(defaults)
+    yield from (_pipeline(NONE, each) for each in (EMBEDDED_BPNN, RBF(), WIDE_RELU_BPNN))
     yield from _reduced(defaults)
     yield from _longer(defaults)
 
@@ -103,40 +107,58 @@ def smallest(defaults: Defaults) -> Iterator[Pipeline]:
     yield _pipeline(NONE, ENN())
 
 
+def _spectra(defaults: Defaults, treatments: list[Preprocess]) -> Iterator[Pipeline]:
+    components = defaults.within_reach
+    half_white = PCA(components=components(32), whiten=0.5)
+    followers: list[tuple[Reducer, Network]] = [
+        (half_white, SMOOTH_KERNEL),
+        (ColumnWeights(by="coefficients", smoothing=0.02), RIDGE),
+        (half_white, LAPLACE_KERNEL),
+        (PCA(components=components(20), whiten=0.5), GAUSSIAN_KERNEL),
+        (ColumnWeights(by="coefficients", smoothing=0.01, passes=4), RIDGE),
+        (PLS(components=components(16)), _tiny(2)),
+    ]
+    # The last treatment is tried only once the others have had every follower.
+    for some in (treatments[:2], treatments[2:]):
+        for (reducer, network), treatment in product(followers, some):
+            yield _pipeline(reducer, network, "centre", treatment)
+
+
 def _wide(defaults: Defaults) -> Iterator[Pipeline]:
     def by_correlation(power: float) -> ColumnWeights:
         return ColumnWeights(power=power, keep=KERNEL_COLUMNS)
 
+    components = defaults.within_reach(max(1, PROJECTION_WEIGHTS // defaults.shape.inputs))
     pairs: list[tuple[Reducer, Network]] = [
         (NONE, RIDGE),
         (ColumnWeights(by="coefficients"), RIDGE),
-        (by_correlation(3), GAUSSIAN_KERNEL),
-        (ColumnWeights(by="coefficients", passes=3), RIDGE),
         (by_correlation(1), GAUSSIAN_KERNEL),
-        (by_correlation(3), RIDGE),
+        (ColumnWeights(by="coefficients", passes=3), RIDGE),
         (by_correlation(6), RIDGE),
-        (by_correlation(6), GAUSSIAN_KERNEL),
-        (by_correlation(0), RAMP_KERNEL),
-        (NONE, Kernel(metric="diagonal")),
-        (NONE, Kernel()),
-        (PCA(components=defaults.within_reach(20), whiten=0.5), GAUSSIAN_KERNEL),
-        (PLS(components=defaults.within_reach(6)), _tiny(2)),
+        (PCA(components=components, whiten=False), GAUSSIAN_KERNEL),
+        (by_correlation(0), LAPLACE_RAMPS.model_copy(update={"bins": 4})),
+        (by_correlation(3), GAUSSIAN_KERNEL),
+        (by_correlation(0), Kernel(metric="diagonal")),
     ]
-    yield _pipeline(ColumnWeights(by="stepwise"), RIDGE)
+    yield from _few_columns()
     yield from (_pipeline(reducer, network, "clip") for reducer, network in pairs)
+
+
+def _few_columns() -> Iterator[Pipeline]:
+    yield _pipeline(ColumnWeights(by="stepwise"), RIDGE)
+    yield _pipeline(ColumnWeights(power=0, keep=20), Kernel(width=1))
 
 
 def _tall(defaults: Defaults) -> Iterator[Pipeline]:
     shape = defaults.shape
-    networks: list[Network] = [RAMP_KERNEL, Kernel(), THREE_LAYER_BPNN, EMBEDDED_BPNN]
-    if shape.classify:
-        networks.append(Linear())
-    elif shape.inputs <= 40:
-        networks.append(_tiny(6))
-    networks += [Kernel(metric="diagonal"), RBF(), EMBEDDED_RELU_BPNN, WIDE_RELU_BPNN]
-    for network in networks:
+    smooth: Network = Linear() if shape.classify or shape.inputs > 40 else _tiny(6)
+    networks: list[Network] = [LAPLACE_RAMPS, GAUSSIAN_RANKS, smooth, GAUSSIAN_RAMPS]
+    networks += [EMBEDDED_RELU_BPNN, Kernel(), THREE_LAYER_BPNN]
+    if shape.rows > LONG:
+        networks[:0] = [THREE_LAYER_BPNN, EMBEDDED_RELU_BPNN]
+    for place, network in enumerate(networks):
         yield _pipeline(NONE, network)
-        if network in (RAMP_KERNEL, THREE_LAYER_BPNN) and _is_skewed(defaults):
+        if place == 0 and _is_skewed(defaults):
             yield _pipeline(NONE, network).model_copy(update={"target_transform": "log1p"})
 
 
