@@ -196,7 +196,7 @@ class Client:
     def refit(
         self,
         model: str | Model,
-        add: Data | None = None,
+        add: "Data | None" = None,
         *,
         name: str | None = None,
         promote: str | None = None,
