@@ -38,7 +38,7 @@ def test_the_examples_work_in_order(server):
                 body = body.replace("the id of a data set of further rows", further)
             query = {"against": "example"} if path.endswith("compare") else {}
             response = server.http.post(
-                path.format(ref="example", name="example"), content=body, params=query
+                path.format(ref="example", name="example", id=dataset), content=body, params=query
             )
             reply = ok(response)
             if response.status_code == 202:

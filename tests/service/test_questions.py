@@ -1,7 +1,11 @@
 """Questioning a model over HTTP, through the client and from the command line."""
 
+import hashlib
+import html
 import io
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -113,3 +117,27 @@ def test_a_review_takes_two_commands_and_ends_with_its_data_set(server, fewdim):
     offline = pd.read_csv(io.StringIO(fewdim("rows", "review.joblib", "--data", "lab.csv")))
     np.testing.assert_allclose(offline.prediction, rows.prediction)
     assert "deleted" in problem(server.http.get("/models/review/rows"), 404)
+
+
+@pytest.mark.slow
+def test_a_report_is_one_inert_file_that_names_its_data(server, fewdim):
+    markup = "<script>alert(1)</script>"
+    parts(60).rename(columns={"size": markup}).to_csv("lab.csv", index=False)
+    checksum = hashlib.sha256(Path("lab.csv").read_bytes()).hexdigest()
+    with Client(server.url) as client:
+        first, more = (client.datasets.upload(Path("lab.csv")) for _ in range(2))
+        joined = client.datasets.append(first, more)
+        model = client.fit(joined, **SIZE | {"target": markup}, name="reviewed")
+        alone = client.fit(first, **SIZE | {"target": markup}, name="alone")
+        client.models.download(alone, "alone.joblib")
+        fewdim("report", "reviewed", "-o", "served.html")
+        client.datasets.delete(joined)
+        assert "not at hand" in client.models.report_html(model)
+    fewdim("report", "alone.joblib", "--data", "lab.csv", "-o", "offline.html")
+    served, offline = (Path(f"{name}.html").read_text("utf-8") for name in ("served", "offline"))
+    for text in (served, offline):
+        assert all(part in text for part in (checksum, "lab.csv", "in 5 folds", "RPIQ", "Baseline"))
+        assert "<script" not in text
+        assert {link[:5] for link in re.findall('(?:src|href)="(.*?)"', text)} == {"data:"}
+    request = json.loads(html.unescape(re.search("<pre.*?>(.*?)</pre>", served, re.DOTALL)[1]))
+    assert request == model.spec

@@ -14,6 +14,7 @@ from fewdim.evaluation.metrics import by_time, with_thresholds
 from fewdim.evaluation.scored import Scored
 from fewdim.reports import Evaluation, EvaluationDetails, UnlabelledEvaluation
 from fewdim.runtime.predictor import Predictor
+from fewdim.runtime.training_rows import fingerprints
 from fewdim.schema.columns import Cells, RowWarning, row_warning
 from fewdim.schema.rows import RowReader
 
@@ -74,6 +75,18 @@ def _labelled(predictor: Predictor, cells: Cells) -> Evaluation:
 def time_warnings(predictor: Predictor, cells: Cells) -> list[RowWarning]:
     clock = predictor.model.time_column
     return [each for each in cells.warnings if clock and each["column"] == clock.column.name]
+
+
+def check_is_training_table(model: Predictor, cells: Cells) -> None:
+    """`cells` are read by `model.labelled`. A model of format 1 cannot tell."""
+    if not (record := model.model.training_rows):
+        return
+    values, labels = np.hsplit(cells.values, [len(model.inputs)])
+    if (rows := record.test_rows).max() < len(values):
+        features = model.model.lag_features(values)[rows - model.history]
+        if np.array_equal(fingerprints(features, labels[rows]), record.test_fingerprints):
+            return
+    raise InputError("This is not the table that the model was fitted on: its rows differ.")
 
 
 def score_rows(predictor: Predictor, cells: Cells) -> tuple[Scored, Ints]:

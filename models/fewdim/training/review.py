@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import InputError
+from fewdim.evaluation.labelled import check_is_training_table
 from fewdim.findings import Finding
 from fewdim.numerics.scaling import MAD_TO_DEVIATION
 from fewdim.runtime.predictor import Predictor
-from fewdim.runtime.training_rows import fingerprints
 from fewdim.schema.columns import Cells
 from fewdim.schema.names import names_an_identifier
 from fewdim.spec import FitSpec
@@ -73,18 +73,6 @@ def training_rows(model: Predictor, table: Any, keep: Sequence[str] = ()) -> pa.
     own = pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
     ids = table.to_arrow(list(dict.fromkeys(shown))).take(problem.rows) if shown else pa.table({})
     return with_ids(own, ids)
-
-
-def check_is_training_table(model: Predictor, cells: Cells) -> None:
-    """`cells` are read by `model.labelled`. A model of format 1 cannot tell."""
-    if not (record := model.model.training_rows):
-        return
-    values, labels = np.hsplit(cells.values, [len(model.inputs)])
-    if (rows := record.test_rows).max() < len(values):
-        features = model.model.lag_features(values)[rows - model.history]
-        if np.array_equal(fingerprints(features, labels[rows]), record.test_fingerprints):
-            return
-    raise InputError("This is not the table that the model was fitted on: its rows differ.")
 
 
 def _id_columns(model: Predictor, table: Table, spec: FitSpec) -> list[str]:
