@@ -10,18 +10,30 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fewdim.evaluation.comparison import compare
     from fewdim.evaluation.labelled import evaluate
+    from fewdim.html.report import report_html
     from fewdim.runtime.predictor import Predictor, load
     from fewdim.training.plans import fit, sweep
     from fewdim.training.refit import refit
     from fewdim.training.review import training_rows
 
 __version__ = version("fewdim")
-__all__ = ["Predictor", "compare", "evaluate", "fit", "load", "refit", "sweep", "training_rows"]
+__all__ = [
+    "Predictor",
+    "compare",
+    "evaluate",
+    "fit",
+    "load",
+    "refit",
+    "report_html",
+    "sweep",
+    "training_rows",
+]
 
 _HOMES = {
     "Predictor": "runtime.predictor",
     "load": "runtime.predictor",
     "compare": "evaluation.comparison",
+    "report_html": "html.report",
     "fit": "training.plans",
     "evaluate": "evaluation.labelled",
     "refit": "training.refit",

@@ -12,7 +12,14 @@ _MOST_DIGITS = 15
 # The findings that say how a score stands to the baseline. A verdict takes their place.
 _VERDICTS = {"worse_than_baseline": "worse", "no_better_than_baseline": "level"}
 # Those that only say what was done, and ask for no check.
-_FOR_THE_RECORD = {"how_scored", "replicates", "held_values", "time_order", "runs_held_out"}
+_FOR_THE_RECORD = {
+    "how_scored",
+    "replicates",
+    "held_values",
+    "time_order",
+    "runs_held_out",
+    "excluded_rows",
+}
 
 
 def figure(value: object, digits: int = 4) -> str:
@@ -63,9 +70,14 @@ MEASURES = {
     "roc_auc": Measure("ROC AUC", "1 is perfect, 0.5 is chance", decimals),
     "log_loss": Measure("Log loss", "Lower is better", decimals),
     "brier": Measure("Brier score", "Squared error of the probabilities", decimals),
-    "rmse": Measure("RMSE", "Typical error, in the target's units", figure),
+    "rmse": Measure("RMSE", "Typical error (RMSEP), in the target's units", figure),
     "mae": Measure("MAE", "Mean size of an error", figure),
     "r2": Measure("R²", "1 is perfect, 0 is the mean", decimals),
+    "bias": Measure("Bias", "Mean of predicted minus actual", figure),
+    "sep": Measure("SEP", "Deviation of the errors about the bias", figure),
+    "slope": Measure("Slope", "Of predicted against actual; 1 is right", figure),
+    "rpd": Measure("RPD", "The target's deviation over SEP", figure),
+    "rpiq": Measure("RPIQ", "The target's interquartile range over RMSE", figure),
     "coverage": Measure("Interval coverage", "Values inside their interval", percent),
 }
 

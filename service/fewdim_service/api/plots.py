@@ -4,14 +4,12 @@ from fastapi import Path, Response
 
 from fewdim.plots.kinds import KINDS, MEDIA_TYPES, Format, TableView
 from fewdim_service.http.openapi import file_reply
-from fewdim_service.http.routing import Handlers, Ref, new_router
+from fewdim_service.http.routing import INERT, Handlers, Ref, new_router
 from fewdim_service.schemas import Gallery
 
 router = new_router("plots")
 
 _PICTURE = file_reply(*MEDIA_TYPES.values())
-# An SVG that is opened on its own is a document, and this one holds users' text.
-_INERT = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
 
 Kind = Annotated[str, Path(description=f"One of {', '.join(KINDS)}.", examples=["importance"])]
 
@@ -49,4 +47,4 @@ async def plot_dataset(
 
 
 def _picture(content: bytes, format: Format) -> Response:
-    return Response(content, media_type=MEDIA_TYPES[format], headers=_INERT)
+    return Response(content, media_type=MEDIA_TYPES[format], headers=INERT)

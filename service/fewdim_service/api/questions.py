@@ -1,13 +1,14 @@
 from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
+from fastapi.responses import HTMLResponse
 from pydantic import Field
 
 from fewdim.reports import Comparison, ComparisonMetric
 from fewdim.tables.options import ReadOptions
 from fewdim_service.http import examples
 from fewdim_service.http.openapi import file_reply, table_body
-from fewdim_service.http.routing import TABLE_TYPES, Handlers, Ref, download, new_router
+from fewdim_service.http.routing import INERT, TABLE_TYPES, Handlers, Ref, download, new_router
 from fewdim_service.http.rows import rows_of
 from fewdim_service.schemas import Explanation, RowResults, RowsQuery, Verbatim
 
@@ -46,6 +47,14 @@ async def training_rows(
         return await service.questions.rows(ref, query)
     version, file = await service.questions.rows_file(ref, query, query.format)
     return download(file, f"{version}-rows.{query.format}", TABLE_TYPES[query.format])
+
+
+@router.get("/models/{ref}/report.html", response_class=Response, responses=file_reply("text/html"))
+async def reviewer_report(ref: Ref, service: Handlers) -> Response:
+    """One file for a reviewer: the data's origin, the split, scores, plots and the request."""
+    version, html = await service.reviewer_reports.html(ref)
+    name = {"content-disposition": f'inline; filename="{version}-report.html"'}
+    return HTMLResponse(html, headers=INERT | name)
 
 
 @router.post(

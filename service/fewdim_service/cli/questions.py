@@ -1,6 +1,7 @@
 """The commands that question a model: a server's model, or a model file with no server."""
 
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -17,7 +18,7 @@ from fewdim_service.cli.options import (
     read_of,
 )
 from fewdim_service.cli.predicting import ModelName, Output, cells_of, model_file
-from fewdim_service.cli.printing import plain, say, show_json, show_notes, show_section
+from fewdim_service.cli.printing import plain, remark, say, show_json, show_notes, show_section
 
 if TYPE_CHECKING:
     from fewdim import Predictor
@@ -62,6 +63,30 @@ def rows(
         with connect(url) as client:
             table = client.models.rows(model, sort=sort, keep=keep or ())
     results.deliver(Answers(model, table, []), output, as_json, results.show_as_it_is)
+
+
+@commands.command()
+def report(
+    model: ModelName,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .html file to write.")],
+    data: TrainingData = None,
+    read: Read = None,
+    url: Url = None,
+) -> None:
+    """Write a report for a reviewer, as one HTML file that needs no server."""
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The name of the output, {output}, must end in .html.")
+    if predictor := _model_file(model, data):
+        from fewdim import report_html
+        from fewdim_service.client.data import read_options
+
+        table, options = data and file_of(data), read_options(read_of(read))
+        html = report_html(predictor, table, name=Path(model).stem, options=options)
+    else:
+        with connect(url) as client:
+            html = client.models.report_html(model)
+    output.write_text(html, "utf-8")
+    remark(f"Wrote the report on {model} to {output}.")
 
 
 def _model_file(model: str, data: str | None) -> "Predictor | None":

@@ -205,6 +205,10 @@ class Models(_Resource):
         file = self._connection.send("GET", path_of("models", model, "rows"), params=query)
         return pq.read_table(pa.BufferReader(file.content))
 
+    def report_html(self, model: str | Model) -> str:
+        """The report for a reviewer, as one file that needs no server."""
+        return self._connection.send("GET", path_of("models", model, "report.html")).text
+
     def set_alias(self, model: str | Model, alias: str) -> None:
         """Make `name@alias` mean this version."""
         model = self.get(model) if isinstance(model, str) else model

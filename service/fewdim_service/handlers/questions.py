@@ -83,12 +83,11 @@ class Questions:
 
 def _with_table(db: sa.Connection, ref: str) -> tuple[Version, str]:
     model = models.get(db, ref)
-    try:
-        return Version.of(model), datasets.get(db, model.dataset or "").file
-    except NotFoundError:
+    if not (dataset := datasets.find(db, model.dataset or "")):
         raise NotFoundError(
             f"The rows of {models.ref_of(model)} are gone, since its data set has been deleted."
-        ) from None
+        )
+    return Version.of(model), dataset.file
 
 
 def _training_rows(files: Files, version: Version, source: str, keep: list[str]) -> bytes:

@@ -15,6 +15,7 @@ from fewdim_service.handlers.plots import Plots
 from fewdim_service.handlers.prediction_logs import PredictionLogs
 from fewdim_service.handlers.questions import Questions
 from fewdim_service.handlers.refits import Refits
+from fewdim_service.handlers.reviewer_reports import ReviewerReports
 from fewdim_service.jobs.queue import Queue
 from fewdim_service.processes import Pool
 from fewdim_service.serving.cache import ModelCache
@@ -45,6 +46,7 @@ class Service:
         self.models = Models(database, files, self.offload, self.cache)
         self.plots = Plots(database, files, self.offload)
         self.questions = Questions(database, files, self.offload)
+        self.reviewer_reports = ReviewerReports(database, files, self.offload)
         self.exports = Exports(database, files, self.offload)
         self.predictions = Predictions(files, self._bulk, self.cache, self._recorder)
         self.logs = PredictionLogs(database, files, self.offload, self.cache, self._recorder)

@@ -11,6 +11,8 @@ from fewdim_service.handlers.service import Service
 from fewdim_service.http.bodies import JsonRoute
 from fewdim_service.schemas import NAME
 
+# For a picture or a report that is opened on its own. It holds users' text, and may run nothing.
+INERT = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
 TABLE_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 _CHUNK_BYTES = 2**20
 
