@@ -1,86 +1,74 @@
-"""The default request, over HTTP, beside H2O AutoML and gradient boosting on the same split."""
+"""The default request beside what a user would fit instead, and beside the first release."""
 
+import json
+import os
 import subprocess
-import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from statistics import geometric_mean, mean
+from statistics import geometric_mean
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.model_selection import train_test_split
 
-from benchmarks.harness import PEERS, heading, peer_python, report_of, row
-from tests.support.processes import Server
+from benchmarks.harness import ONE_THREAD, OURS, PEERS, first_release, heading, row
+from benchmarks.tasks import Task, load_tasks, mean_ratio
 
-ISOLATED = [
-    "unshare",
-    "--net",
-    "--map-root-user",
-    "sh",
-    "-c",
-    'ip link set lo up && exec "$@"',
-    "-",
-]
+GROUPS = {
+    "Spectra and wide, reference": "family != 'general' and use == 'reference'",
+    "Spectra and wide, tuning": "family != 'general' and use == 'tuning'",
+    "Spectra and wide, set aside": "family != 'general' and use == 'aside'",
+    "General, tuning": "family == 'general' and use == 'tuning'",
+    "General, set aside": "family == 'general' and use == 'aside'",
+    "General, all": "family == 'general'",
+    "All": "ratio > 0",
+}
 
 
 def run(scratch: Path, data: Path | None) -> None:
-    python, folder = peer_python("automl"), scratch / "tables"
-    folder.mkdir()
-    subprocess.run([python, PEERS / "tables.py", folder, *([data] if data else [])], check=True)
+    tasks, results = load_tasks(data), []
     heading(
-        "Table", "Shape", "Error", "/ H2O", "/ boosting", "Seconds", "H2O, s", "Cover", "Unusual"
+        "Task", "Use", "Training rows", "/ rival", "First release / rival", "CPU s", "Was", "MB"
     )
-    results = {}
-    with Server(scratch / "data") as server:
-        for path in sorted(folder.iterdir()):
-            table = pd.read_csv(path)
-            strata = None if pd.api.types.is_numeric_dtype(table.y) else table.y
-            train, test = train_test_split(table, test_size=0.3, random_state=0, stratify=strata)
-            if not results:
-                ours(server, train, test)  # Lets the fit processes finish starting.
-            result = results[path.stem] = ours(server, train, test)
-            train.to_csv(scratch / "train.csv", index=False)
-            test.to_csv(scratch / "test.csv", index=False)
-            files = scratch / "train.csv", scratch / "test.csv"
-            h2o = report_of(*ISOLATED, python, PEERS / "automl.py", *files)
-            result["h2o"] = result["error"] / error(test, h2o["outputs"])
-            result["boosting"] = result["error"] / error(test, boosting(train, test))
-            figures = [result[key] for key in ("error", "h2o", "boosting", "seconds")]
-            shape = f"{len(table):,} x {table.shape[1] - 1}"
-            row(path.stem, shape, *figures, h2o["seconds"], result["cover"], result["unusual"])
-    unseen = [result for name, result in results.items() if "tuning" not in name]
-    for name, group in (("All", list(results.values())), ("Not used in tuning", unseen)):
-        ratios = [geometric_mean(each[key] for each in group) for key in ("h2o", "boosting")]
-        means = [mean(e[k] for e in group if e[k] != "") for k in ("seconds", "cover", "unusual")]
-        row(f"**{name}**", "", "", *ratios, means[0], "", *means[1:])
+    with _fitter(PEERS.parents[1]) as ours, _fitter(first_release()) as first:
+        for task in tasks:
+            now, then, rival, train = ours(task), first(task), task.rival_error(), task.split()[0]
+            now |= {"error": task.error(now["outputs"]), "was": then["seconds"]}
+            now |= {"ratio": now["error"] / rival, "first": task.error(then["outputs"]) / rival}
+            results.append(vars(task) | now)
+            figures = (now[key] for key in ("ratio", "first", "seconds", "was", "megabytes"))
+            row(task.name, task.use, f"{len(train):,} x {train.shape[1] - 1:,}", *figures)
+    _summarise(pd.DataFrame(results))
+
+    heading("Beside the errors recorded with the tasks", "Mean ratio", "Worst")
+    recorded = [(t, each["error"]) for t, each in zip(tasks, results, strict=True) if t.recorded]
+    for name in recorded[0][0].recorded if recorded else ():
+        ratios = [error / task.recorded_error(name) for task, error in recorded]
+        row(name, mean_ratio(ratios), max(ratios))
 
 
-def ours(server: Server, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, Any]:
-    dataset, start = server.upload(train), time.perf_counter()
-    ref = server.fit(name="default", dataset=dataset, target="y")
-    seconds = time.perf_counter() - start
-    answer = server.predict(ref, test.drop(columns="y").to_dict("records"))
-    result = {"seconds": seconds, "unusual": float(np.mean(answer["unusual"])), "cover": ""}
-    if "classes" in answer:
-        outputs = np.array(answer["probabilities"])[:, np.argsort(answer["classes"])]
-        return result | {"error": error(test, outputs)}
-    low, high = np.transpose(answer["intervals"])
-    cover = float(test.y.between(low, high).mean())
-    return result | {"error": error(test, answer["predictions"]), "cover": cover}
+def _summarise(results: pd.DataFrame) -> None:
+    heading(
+        *("Tasks", "Count", "/ rival", "Worst", "First release / rival"),
+        *("CPU s", "/ first release", "MB, median", "MB, largest", "Cover"),
+    )
+    for name, query in GROUPS.items():
+        if len(group := results.query(query)):
+            errors = mean_ratio(group.ratio), group.ratio.max(), mean_ratio(group["first"])
+            times = geometric_mean(group.seconds), geometric_mean(group.seconds / group.was)
+            sizes = group.megabytes.median(), group.megabytes.max()
+            row(name, len(group), *errors, *times, *sizes, group.cover.mean())
 
 
-def boosting(train: pd.DataFrame, test: pd.DataFrame) -> Any:
-    x = pd.concat([train, test]).drop(columns="y")
-    x = x.astype(dict.fromkeys(x.select_dtypes(exclude="number"), "category"))
-    known, new = x[: len(train)], x[len(train) :]
-    if pd.api.types.is_numeric_dtype(train.y):
-        return HistGradientBoostingRegressor(random_state=0).fit(known, train.y).predict(new)
-    return HistGradientBoostingClassifier(random_state=0).fit(known, train.y).predict_proba(new)
+@contextmanager
+def _fitter(source: Path) -> Iterator[Callable[[Task], dict[str, Any]]]:
+    """A warm process on one thread, which fits with the library in this source folder."""
+    environment = os.environ | ONE_THREAD | {"PYTHONPATH": str(source / "models")}
+    command, pipe = [OURS, "-P", PEERS / "default_fit.py"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, text=True) as process:
 
+        def fit(task: Task) -> dict[str, Any]:
+            print(task.path, file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
 
-def error(test: pd.DataFrame, outputs: Any) -> float:
-    """RMSE, or the root Brier score of probabilities for the classes in sorted order."""
-    actual = pd.get_dummies(test[["y"]]).to_numpy(float)
-    return float(np.sqrt(((np.reshape(outputs, actual.shape) - actual) ** 2).sum(axis=1).mean()))
+        yield fit

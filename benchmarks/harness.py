@@ -1,9 +1,11 @@
 """What every benchmark needs: peers' environments, pinned processes and tables of results."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +13,7 @@ from statistics import median
 from typing import Any
 
 PEERS = Path(__file__).parent / "peers"
+FIRST_RELEASE = "5168482"
 OURS = Path(sys.executable)
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
@@ -25,6 +28,15 @@ def peer_python(name: str) -> Path:
         subprocess.run([python, "-m", "pip", "install", "-qq", "-r", wanted], check=True)
         stamp.write_text(wanted.read_text())
     return python
+
+
+def first_release() -> Path:
+    """A folder with the source of the first release, taken from this repository's history."""
+    folder = PEERS.parent / ".envs" / FIRST_RELEASE
+    if not folder.exists():
+        archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=PEERS.parents[1])
+        tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")  # noqa: SIM115
+    return folder
 
 
 def on_core(index: int) -> list[str]:

@@ -20,6 +20,7 @@ MAX_ROWS = 5000
 folder, r_library = Path(sys.argv[1]), Path(sys.argv[2])
 data = Path(sys.argv[3]) if len(sys.argv) > 3 else None
 tasks = {}
+warnings.simplefilter("ignore", pd.errors.PerformanceWarning)
 
 
 def add(name, family, use, table, target="y", without=()):

@@ -72,9 +72,11 @@ def test_shutdown_rows_that_carry_the_score_are_named():
 
 def test_a_mixture_tested_at_several_ages_stays_on_one_side():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.uniform(size=(40, 5)).repeat(6, axis=0)).add_prefix("part")
+    frame = pd.DataFrame(rng.normal(0, 0.1, (40, 5)).cumsum(axis=0).repeat(6, axis=0))
+    frame = frame.add_prefix("part")
     frame["age"] = np.resize([1, 3, 7, 28, 90, 365], 240)
     model = fit(frame.assign(y=frame.part0 + np.log(frame.age) / 5), network="kernel")
+    assert model.metrics["validation"]["type"] == "kfold"
     assert model.metrics["validation"]["test_groups"] <= 40
     assert model.metrics["test"]["r2"] > 0.8
 

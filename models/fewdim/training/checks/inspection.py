@@ -143,7 +143,9 @@ def _default(
 ) -> Validation:
     alike, block = "Rows are near copies of their neighbours, so a shuffled split would flatter.", 1
     is_shuffled = dates and all(is_unsorted(times[problem.rows]) for times in dates.values())
-    for column in [next(iter(dates)).name, None] if is_shuffled else [None]:
+    orders = [next(iter(dates)).name, None] if is_shuffled else [None]
+    # A designed test lists related mixtures together, and that is no order in time.
+    for column in orders if dates or not replicates.is_stepped_design(problem) else []:
         order = _in_order(table, problem, groups, column)
         if not series.neighbours_are_alike(problem, order[np.unique(first_places(groups[order]))]):
             continue

@@ -57,6 +57,14 @@ def held_value_groups(problem: Problem) -> Ints:
     return rows
 
 
+def is_stepped_design(problem: Problem) -> bool:
+    """Whether most rows repeat the measured inputs of the row before, at another setting."""
+    measured = signals(problem, np.arange(len(problem)))
+    is_held = (measured[1:] == measured[:-1]).all(axis=1)
+    is_stepped = (problem.encoded[1:][is_held] != problem.encoded[:-1][is_held]).any(axis=1)
+    return bool(measured.size and is_stepped.sum() > len(problem) / 3)
+
+
 def merged_groups(first: Ints, second: Ints) -> Ints:
     """Rows that share a code in either grouping share one in the result."""
     size = first.max() + second.max() + 2

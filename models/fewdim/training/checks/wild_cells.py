@@ -15,7 +15,7 @@ from scipy.stats import skew
 from fewdim import rules
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.numerics.axes import principal_axes
-from fewdim.numerics.scaling import sorted_columns
+from fewdim.numerics.scaling import sorted_columns, standardiser
 from fewdim.training.checks.signals import SIGNAL_VALUES, some_columns
 from fewdim.training.problem import Problem
 
@@ -119,7 +119,7 @@ def _stand_out(far: Ints, others: Floats) -> bool:
 def _components(x: Floats, rows: Ints) -> Floats:
     """Whitened, and led by a column of ones."""
     sample = x[rows[:: len(rows) // SAMPLE_ROWS + 1]]
-    spread = sample.std(axis=0) + 1e-300
+    spread = 1 / standardiser(sample).weight[0]
     axes = principal_axes(sample / spread)
     count = axes.count(min(MAX_COMPONENTS, len(sample) // 6, 3_000_000 // len(x) + 1))
     weight = axes.directions(count).T / np.sqrt(axes.variances[:count]) / spread[:, None]

@@ -84,10 +84,10 @@ def usual(defaults: Defaults, treatments: list[Preprocess]) -> Iterator[Pipeline
     is_wide = defaults.shape.inputs >= WIDE * defaults.shape.rows
     yield from _spectra(defaults, treatments)
     yield from _wide(defaults) if is_wide or treatments else _tall(defaults)
-    yield _pipeline(PCA(components=defaults.within_reach(defaults.elbow)), WIDE_FIELD_RBF)
     if not is_wide:
         # A long table can still have few columns that matter, or a spectrum and process values.
         yield from _tall(defaults) if treatments else _few_columns()
+    yield _pipeline(PCA(components=defaults.within_reach(defaults.elbow)), WIDE_FIELD_RBF)
 
 
 def further(defaults: Defaults) -> Iterator[Pipeline]:
@@ -154,7 +154,10 @@ def _tall(defaults: Defaults) -> Iterator[Pipeline]:
     smooth: Network = Linear() if shape.classify or shape.inputs > 40 else _tiny(6)
     networks: list[Network] = [LAPLACE_RAMPS, GAUSSIAN_RANKS, smooth, GAUSSIAN_RAMPS]
     networks += [EMBEDDED_RELU_BPNN, Kernel(), THREE_LAYER_BPNN]
-    if shape.rows > LONG:
+    if defaults.problem.lag_features.history:
+        # A process drifts away from a kernel's centres in all its lags at once.
+        networks = [each for each in reversed(networks) if each.type != "kernel"]
+    elif shape.rows > LONG:
         networks[:0] = [THREE_LAYER_BPNN, EMBEDDED_RELU_BPNN]
     for place, network in enumerate(networks):
         yield _pipeline(NONE, network)
