@@ -69,3 +69,11 @@ def test_lags_add_up_by_column_and_a_target_can_be_named():
         model.explain(frame[:4], of="s0")
     with pytest.raises(LimitError):
         model.explain(sensors(10_010))
+
+
+def test_huge_contributions_that_cancel_come_with_a_warning():
+    frame = sensors()
+    frame["twin"] = frame.s0 + frame.y / 1000
+    found = fit(frame, features=["s0", "twin"]).explain(frame[:5])
+    assert [each["code"] for each in found["warnings"]] == ["contributions_cancel"]
+    assert fit(sensors()).explain(frame[:5])["warnings"] == []

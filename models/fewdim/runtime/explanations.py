@@ -19,7 +19,7 @@ from fewdim.runtime.background import Background
 from fewdim.runtime.gradients import Differentiable
 from fewdim.runtime.model import Model
 from fewdim.schema.cell import cell_reader, listed, quote
-from fewdim.schema.columns import Label, RowWarning
+from fewdim.schema.columns import Label, RowWarning, row_warning
 
 MAX_ROWS, MAX_CELLS = 10_000, 2_000_000
 # A stretch of a path is halved until its gradient accounts for the change in the answer along it,
@@ -29,6 +29,8 @@ MAX_HALVINGS = 8
 # The paths in hand at one time have about this many encoded cells.
 BLOCK_CELLS = 2**16
 MAX_BLOCK_PATHS = 256
+# A contribution of this many times the answers' whole range can only be undone by another.
+CANCELLING = 5
 
 
 def explain(
@@ -46,7 +48,15 @@ def explain(
     outputs = model.outputs(encoded)
     asked = _outputs_asked_for(model, outputs, of)
     answers = outputs[np.arange(len(outputs)), asked]
-    base, contributions = _attribute(model, encoded, asked, answers)
+    function = Differentiable(model)
+    starts = (model.background or Background.of_medians(model.encoder)).rows
+    at_starts = function(starts)[0]
+    contributions = _integrate(model, function, starts, at_starts, encoded, asked)
+    base = at_starts.mean(axis=0)[asked]
+    contributions = adding_up(contributions, answers - base)
+    base = np.where(contributions.any(axis=1), base, answers)
+    usual = np.ptp(at_starts, axis=0)[asked] + np.abs(answers - base)
+    cancelling = _cancelling(model, contributions, usual, blank) if model.background else []
 
     def after_blanks(rows: list[Any]) -> list[Any]:
         return [None] * blank + rows
@@ -57,7 +67,7 @@ def explain(
         values=after_blanks(answers.tolist()),
         base=after_blanks(base.tolist()),
         contributions=after_blanks(contributions.tolist()),
-        warnings=warnings,
+        warnings=[*warnings, *cancelling],
     )
 
 
@@ -85,22 +95,38 @@ def _outputs_asked_for(model: Model, outputs: Floats, of: Label | None) -> Ints:
     return model.classes.index(np.full(len(outputs), cell))
 
 
-def _attribute(
-    model: Model, encoded: Floats, asked: Ints, answers: Floats
-) -> tuple[Floats, Floats]:
-    """Each row's base, and its contributions by input."""
-    function = Differentiable(model)
-    starts = (model.background or Background.of_medians(model.encoder)).rows
-    at_starts = function(starts)[0]
+def _integrate(
+    model: Model,
+    function: Differentiable,
+    starts: Floats,
+    at_starts: Floats,
+    encoded: Floats,
+    asked: Ints,
+) -> Floats:
+    """(rows, inputs): the contributions."""
     contributions = np.zeros((len(encoded), len(model.inputs)))
     paths_at_once = min(BLOCK_CELLS // starts.shape[1], MAX_BLOCK_PATHS)
     step = max(1, paths_at_once // len(starts))
     for block in _blocks(len(encoded), step):
         paths = _Paths(function, starts, encoded[block], asked[block], step * len(starts))
         contributions[block] = by_input(model, paths.integrate(at_starts))
-    base = at_starts.mean(axis=0)[asked]
-    contributions = adding_up(contributions, answers - base)
-    return np.where(contributions.any(axis=1), base, answers), contributions
+    return contributions
+
+
+def _cancelling(model: Model, contributions: Floats, usual: Floats, first: int) -> list[RowWarning]:
+    """One warning, at the first row that has such a contribution."""
+    sizes = np.abs(contributions)
+    rows = np.flatnonzero(sizes.max(axis=1) > CANCELLING * usual)
+    message = (
+        f"In {len(rows):,} of the rows, huge contributions cancel each other. The model leans on "
+        "columns that move together in training, so read those columns as one."
+    )
+    return [
+        row_warning(
+            "contributions_cancel", first + row, model.inputs[sizes[row].argmax()].name, message
+        )
+        for row in rows[:1].tolist()
+    ]
 
 
 def adding_up(parts: Floats, totals: Floats) -> Floats:

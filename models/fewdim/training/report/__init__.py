@@ -66,7 +66,10 @@ def _add_training_rows(model: Model, fit: FinishedFit, tested: TestRows) -> None
     problem, as_read = fit.inspection.problem, fit.inspection.as_read
     trained = np.flatnonzero(fit.inspection.trained.any(axis=1))
     model.background = Background.fit(
-        problem.encoded, trained, problem.labels if problem.classes else problem.y[:, 0]
+        problem.encoded,
+        trained,
+        problem.labels if problem.classes else problem.y[:, 0],
+        model.outputs,
     )
     targets = problem.classes.cells[problem.labels, None] if problem.classes else problem.y
     prints = fingerprints(as_read.features, targets)

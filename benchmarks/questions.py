@@ -1,0 +1,123 @@
+"""Whether importance, explanations, `max_features` and comparisons are right, and how quick."""
+
+import sysconfig
+from collections.abc import Iterator
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn import datasets
+
+import fewdim
+from benchmarks.harness import PEERS, heading, peer_python, report_of, row, seconds
+from fewdim.tables.reader import read_frame
+from tests.support.processes import Server
+
+PLANTINGS, TWINS, EXPLAINED_ROWS = 8, 5, 20
+
+
+def run(scratch: Path, data: Path | None) -> None:
+    if data:
+        planted(pd.read_parquet(data / "wide" / "prostate.parquet").filter(regex=r"^g\d"))
+    against_shap(scratch)
+    twins()
+    waits(scratch)
+
+
+def planted(genes: pd.DataFrame) -> None:
+    """Three genes at random, and noise, make the target."""
+    heading("Seed", "Closest gene", "Importance", "Explanations", "`max_features: 10`", "Columns")
+    standard = (genes - genes.mean()) / genes.std()
+    for seed in range(PLANTINGS):
+        rng = np.random.default_rng(seed)
+        causes = list(rng.choice(genes.columns, 3, replace=False))
+        target = standard[causes] @ np.array([1, 1, -1]) + rng.normal(0, 0.3, len(genes))
+        table = read_frame(genes.assign(y=target))
+        whole, few = (fewdim.fit(table, target="y", max_features=most) for most in (None, 10))
+        sizes = np.abs(whole.explain(genes)["contributions"]).mean(axis=0)
+        found = (
+            [each["column"] for each in whole.metrics["importance"][:3]],
+            [whole.inputs[place].name for place in np.argsort(-sizes)[:3]],
+            [column.name for column in few.inputs],
+        )
+        correlations = (standard.drop(columns=causes).T @ standard[causes]).abs() / (len(genes) - 1)
+        counts = (f"{len({*names} & {*causes})} of 3" for names in found)
+        row(seed, float(correlations.max(axis=None)), *counts, len(few.inputs))
+
+
+def small_tables(rows: int) -> Iterator[tuple[str, pd.DataFrame]]:
+    def frame(x: np.ndarray, y: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(x).add_prefix("x").assign(y=y).sample(frac=1, random_state=0)[:rows]
+
+    yield "Diabetes", frame(*datasets.load_diabetes(return_X_y=True))
+    yield "Friedman 1", frame(*datasets.make_friedman1(rows, 8, noise=1, random_state=0))
+    x, y = datasets.load_breast_cancer(return_X_y=True)
+    yield "Breast cancer", frame(x[:, :10], y)
+
+
+def against_shap(scratch: Path) -> None:
+    heading("Table", "Model", "Difference / mean size", "Correlation", "Same first column")
+    for name, table in small_tables(400):
+        for label, settings in {
+            "linear": {"reducer": "none", "network": "linear"},
+            "default": {},
+        }.items():
+            model, rows = fewdim.fit(table, target="y", **settings), table[:EXPLAINED_ROWS]
+            model.save(file := scratch / "model.joblib")
+            np.save(saved := scratch / "rows.npy", rows.drop(columns="y").to_numpy())
+            script, ours = PEERS / "shap_values.py", sysconfig.get_path("purelib")
+            exact = np.array(report_of(peer_python("shap"), script, file, saved, ours))
+            first = model.description.get("classes", [None])[0]
+            found = np.array(model.explain(rows, of=first)["contributions"])
+            row(
+                name,
+                label,
+                float(np.abs(found - exact).mean() / np.abs(exact).mean()),
+                float(np.corrcoef(found.ravel(), exact.ravel())[0, 1]),
+                float(np.mean(np.abs(found).argmax(axis=1) == np.abs(exact).argmax(axis=1))),
+            )
+
+
+def twins() -> None:
+    """Default fits that differ only in their seed."""
+    heading("Table", "New rows", "Pairs", "Called better on new rows", "On the training rows")
+    for name, table in small_tables(3000):
+        train, new = table[:250], table[250:]
+        models = [fewdim.fit(train, target="y", seed=seed) for seed in range(TWINS)]
+        pairs = list(combinations(models, 2))
+        counts = (
+            sum(fewdim.compare(*pair, rows)["better"] is not None for pair in pairs)
+            for rows in (new, train)
+        )
+        row(name, len(new), len(pairs), *counts)
+
+
+def waits(scratch: Path) -> None:
+    """Seconds over HTTP, with default models."""
+    routes = ("Explain 1", "Explain 100", "Compare", "Rows, first", "Rows, again", "Report")
+    heading("Table", *routes)
+    with Server(scratch / "data") as server:
+        for rows, columns in ((200, 10), (200, 1000), (5000, 30), (100_000, 30)):
+            row(f"{rows:,} x {columns:,}", *_waits(server, rows, columns))
+
+
+def _waits(server: Server, rows: int, columns: int) -> Iterator[float]:
+    def table(count: int, seed: int) -> pd.DataFrame:
+        x, y = datasets.make_friedman1(count, columns, noise=1, random_state=seed)
+        return pd.DataFrame(x.round(4)).add_prefix("x").assign(y=y)
+
+    def wait(method: str, route: str, body: bytes | None = None, repeats: int = 3) -> float:
+        path = f"/models/{ref}/{route}"
+        return seconds(
+            lambda: server.http.request(method, path, content=body).raise_for_status(), repeats
+        )
+
+    ref = server.fit(name="waits", dataset=server.upload(table(rows, 0)), target="y")
+    one, hundred, new = (table(n, 1).to_csv(index=False).encode() for n in (1, 100, rows))
+    yield wait("POST", "explain", one)
+    yield wait("POST", "explain", hundred)
+    yield wait("POST", f"compare?against={ref}", new)
+    yield wait("GET", "rows?sort=-error&limit=100", repeats=1)
+    yield wait("GET", "rows?format=csv")
+    yield wait("GET", "report.html")
