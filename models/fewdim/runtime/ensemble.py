@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fewdim.arrays import Floats
+from fewdim.arrays import Floats, Ints
 from fewdim.runtime.operations import (
     Activation,
     Affine,
@@ -18,11 +18,14 @@ from fewdim.runtime.operations import (
     Mixture,
     Operation,
     Scale,
+    Select,
+    block_rows,
     in_blocks,
     run,
 )
 
-BLOCK_ROWS = 256
+# The activations of inputs, which treat each column alone.
+BY_COLUMN = ("clip", "ramp")
 
 # The operations whose arrays can be stacked along a new first axis.
 Stackable = Activation | Affine | Scale | Embedding | Mixture
@@ -43,10 +46,13 @@ class Ensemble:
     """
 
     def __init__(self, members: Sequence[Member]) -> None:
-        self._terms = _terms([Member(m.weight, fuse_affine(m.operations)) for m in members])
+        members = [Member(m.weight, fuse_affine(_selecting_first(m.operations))) for m in members]
+        self._terms = _terms(members)
+        self._width = sum(map(_widest, members))
 
     def __call__(self, encoded: Floats) -> Floats:
-        return in_blocks(partial(_sum, self._terms), encoded, BLOCK_ROWS)
+        rows = block_rows(max(encoded.shape[1], self._width // 2))
+        return in_blocks(partial(_sum, self._terms), encoded, rows)
 
 
 def fuse_affine(operations: Iterable[Operation]) -> list[Operation]:
@@ -60,8 +66,35 @@ def fuse_affine(operations: Iterable[Operation]) -> list[Operation]:
     return fused
 
 
+def _selecting_first(operations: Iterable[Operation]) -> list[Operation]:
+    """The same function, with no work on single columns that a later step drops."""
+    steps: list[Operation] = []
+    for operation in operations:
+        start = len(steps)
+        while start and _is_by_column(steps[start - 1]):
+            start -= 1
+        width = max((s.weight.size for s in steps[start:] if isinstance(s, Scale)), default=0)
+        if isinstance(operation, Select) and 2 * len(kept := operation.columns) <= width:
+            steps[start:] = [operation, *(_on_columns(step, kept) for step in steps[start:])]
+        else:
+            steps.append(operation)
+    return steps
+
+
+def _is_by_column(step: Operation) -> bool:
+    return isinstance(step, Scale) or (isinstance(step, Activation) and step.name in BY_COLUMN)
+
+
+def _on_columns(step: Operation, columns: Ints) -> Operation:
+    if isinstance(step, Scale):
+        return Scale(step.weight.take(columns, 1), step.bias.take(columns, 1))
+    return step
+
+
 def _fused(first: Operation, second: Operation) -> Operation | None:
     match first, second:
+        case Select(), Select():
+            return Select(first.columns[second.columns])
         case (Scale() | Affine(), Scale()):
             return replace(first, weight=first.weight * second.weight, bias=second(first.bias))
         case Scale(), Affine():
@@ -114,6 +147,8 @@ def _after(step: Operation, terms: Sequence[Term], x: Floats) -> Floats:
 
 def _stacked(members: Sequence[Member]) -> Term:
     if len(members) == 1:
+        if members[0].weight == 1 and members[0].operations:
+            return partial(run, members[0].operations)
         return lambda x: run(members[0].operations, x) * members[0].weight
     operations = []
     for steps in zip(*(member.operations for member in members), strict=True):
@@ -126,6 +161,12 @@ def _stacked(members: Sequence[Member]) -> Term:
         return np.asarray(np.vecdot(outputs, weights))
 
     return weighted_sum
+
+
+def _widest(member: Member) -> int:
+    """About the most values that a row becomes on its way through."""
+    arrays = (array for step in member.operations for array in _arrays(step).values())
+    return max((array.shape[-1] for array in arrays), default=1)
 
 
 def _values(operation: Operation) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """Measures how unlike the training rows a row is."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from fewdim.arrays import Flags, Floats
 from fewdim.errors import InputError
-from fewdim.runtime.operations import Operation, Scale, in_blocks, product, run
+from fewdim.runtime.operations import Operation, Scale, in_blocks, product, run, squared_lengths
 
 # In the order of the columns of `Monitor.statistics`.
 STATISTICS = ("t2", "q", "ica")
@@ -100,7 +100,8 @@ class Monitor:
 
     def novelty(self, encoded: Floats) -> Floats:
         """For each row, the largest of its statistics as a multiple of that statistic's limit."""
-        novelty: Floats = np.maximum.reduce(self.statistics(encoded) / self.limits, axis=1)
+        statistics = np.ascontiguousarray(self.statistics(encoded).T)
+        novelty: Floats = np.maximum.reduce(statistics / self.limits[:, None])
         return novelty
 
     def statistics(self, encoded: Floats) -> Floats:
@@ -137,18 +138,22 @@ class Monitor:
         These are reconstruction-based contributions (Alcala and Qin, 2009).
         """
         x, axes, (t2_limit, q_limit) = self._scaled(encoded), self._axes, self.limits[:2]
-        components = x @ axes
-        gains = 1 / (self.variances * t2_limit) - 1 / q_limit
+        components, (gains, curvature) = x @ axes, self._gains_and_curvature
         pull = (components * gains) @ axes.T + x / q_limit
-        curvature = axes**2 @ gains + 1 / q_limit
         if self.dynamics:
             back = axes @ self.dynamics.whitening
             pull += self.dynamics.residuals(components) @ back.T / t2_limit
-            curvature += (back**2).sum(axis=1) / t2_limit
+            curvature = curvature + (back**2).sum(axis=1) / t2_limit
         falls: Floats = pull**2 / curvature
         if self.dynamics:
             falls = self.dynamics.smooth(falls)
         return np.maximum(falls[:, : self.width], falls[:, -self.width :])
+
+    @cached_property
+    def _gains_and_curvature(self) -> tuple[Floats, Floats]:
+        """Of the sum of T2 and Q, each over its limit: by component, and by column."""
+        gains = 1 / (self.variances * self.limits[0]) - 1 / self.limits[1]
+        return gains, self._axes**2 @ gains + 1 / self.limits[1]
 
     @cached_property
     def _axes(self) -> Floats:
@@ -163,12 +168,25 @@ class Monitor:
     def _scaled(self, encoded: Floats) -> Floats:
         return self.scale(watch(self.treatment, encoded[:, : self.width]))
 
+    @cached_property
+    def _parts(self) -> list[tuple[list[Operation], Floats]]:
+        """The steps and the axes of the columns as they are, and as treated."""
+        parts = []
+        for start in range(0, len(self.axes), self.width):
+            own = slice(start, start + self.width)
+            scale = Scale(self.scale.weight[:, own], self.scale.bias[:, own])
+            parts.append(([*self.treatment, scale] if start else [scale], self._axes[own]))
+        return parts
+
     def _t2_and_q(self, encoded: Floats) -> Floats:
-        x = self._scaled(encoded)
-        components = product(x, self._axes)
+        found = []
+        for steps, axes in self._parts:
+            x = run(steps, encoded[:, : self.width])
+            found.append((product(x, axes), squared_lengths(x)))
+        components, lengths = (reduce(np.add, parts) for parts in zip(*found, strict=True))
         components *= components
         statistics = product(components, self._weights)
-        statistics[:, 1] += np.vecdot(x, x)
+        statistics[:, 1] += lengths
         return statistics
 
 

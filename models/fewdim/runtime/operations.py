@@ -6,7 +6,9 @@ arrays of several members can be stacked along a new first axis and run in one c
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from math import ceil
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +17,15 @@ from fewdim.arrays import Floats, Ints
 CLIP = 3.0
 # Up to this many rows, each one's answer is the same to the last bit as if it had come alone.
 FEW_ROWS = 32
-# So many distances at a time stay in the processor's cache.
-KERNEL_CELLS = 100_000
-BAND_WIDTH = 128
+# Rows are worked on in blocks of about so many cells, which stay in the processor's cache.
+BLOCK_CELLS, FEWEST_BLOCK_ROWS = 2**16, 72
+# From so many centres on, a kernel's curve takes most of the time. It is then taken in single
+# precision, unless the coefficients are this many times as large as the sums that they make.
+MANY_CENTRES, MOST_CANCELLATION = 512, 1e4
+# A row this far from the centres has a kernel of 0, and its square is still a single.
+OUT_OF_REACH = 1e12
+KERNEL_BLOCK_ROWS = 256
+BAND_WIDTH = 48
 # A blank or upside-down spectrum has no slope to divide by.
 LEAST_SLOPE = 1e-6
 
@@ -27,6 +35,11 @@ def product(x: Floats, weight: Floats) -> Floats:
     if 1 < x.shape[-2] <= FEW_ROWS:
         return np.asarray((x[..., None, :] @ weight[..., None, :, :])[..., 0, :])
     return x @ weight
+
+
+def squared_lengths(x: Floats) -> Floats:
+    """Of each row. `vecdot` is slow on rows that lie column by column, as Arrow's do."""
+    return np.asarray(np.vecdot(x, x) if x.flags.c_contiguous else np.einsum("ij,ij->i", x, x))
 
 
 def softmax(x: Floats) -> Floats:
@@ -109,7 +122,8 @@ class Select:
     columns: Ints
 
     def __call__(self, x: Floats) -> Floats:
-        return x.take(self.columns, -1)
+        # `take` is the faster, but would first copy rows that are laid out in any other way.
+        return x.take(self.columns, -1) if x.flags.c_contiguous else x[..., self.columns]
 
 
 @dataclass(eq=False)
@@ -119,19 +133,23 @@ class Embedding:
     knots: Floats  # (inputs, knots, curves): each curve's value at each knot
 
     @cached_property
-    def _lookup(self) -> tuple[Ints, Floats, Floats]:
+    def _pieces(self) -> tuple[Ints, Floats, Floats]:
+        """Where each input's pieces start, and every piece's slopes and intercepts."""
         *members, inputs, knots, curves = self.knots.shape
-        values = self.knots.reshape(-1, curves)
-        first = np.arange(0, len(values), knots).reshape(*members, 1, inputs)
-        return first, values, np.diff(values, axis=0, append=0)
+        slopes = np.diff(self.knots.astype(float), axis=-2) * ((knots - 1) / (2 * CLIP))
+        slopes = np.concatenate([slopes, slopes[..., -1:, :]], axis=-2)  # for CLIP itself
+        intercepts = self.knots - slopes * np.linspace(-CLIP, CLIP, knots)[:, None]
+        first = np.arange(0, slopes.size // curves, knots).reshape(*members, 1, inputs)
+        return first, slopes.reshape(-1, curves), intercepts.reshape(-1, curves)
 
     def __call__(self, x: Floats) -> Floats:
-        first, values, rises = self._lookup
-        pieces = self.knots.shape[-2] - 1
-        position = (x + CLIP) * (pieces / (2 * CLIP))
-        piece = np.minimum(position.astype(np.intp), pieces - 1)
-        at = first + piece
-        y: Floats = values.take(at, 0) + rises.take(at, 0) * (position - piece)[..., None]
+        first, slopes, intercepts = self._pieces
+        position = x + CLIP
+        position *= (self.knots.shape[-2] - 1) / (2 * CLIP)
+        at = first + position.astype(np.intp)
+        y: Floats = slopes.take(at, 0, mode="clip")
+        y *= x[..., None]
+        y += intercepts.take(at, 0, mode="clip")
         return y.reshape(*y.shape[:-2], y.shape[-2] * y.shape[-1])
 
 
@@ -181,16 +199,32 @@ class KernelSum:
         squares = np.einsum("ij,ij->i", self.centres, self.centres)
         return np.vstack([-2 * self.centres.T, squares, np.ones_like(squares)])
 
-    def __call__(self, x: Floats) -> Floats:
-        return in_blocks(self._sum, x, max(FEW_ROWS + 1, KERNEL_CELLS // len(self.centres)))
+    @cached_property
+    def _to_exponents(self) -> Floats:
+        return -self.expanded if self.gaussian else self.expanded
 
-    def _sum(self, x: Floats) -> Floats:
+    @cached_property
+    def _curve_type(self) -> type[np.floating[Any]]:
+        """The sums stay in double precision, so that no answer depends on the rows beside it."""
+        if len(self.centres) < MANY_CENTRES:
+            return np.float64
+        sums = self._sum(self.centres[:: len(self.centres) // FEW_ROWS].astype(float), np.float64)
+        is_stable = np.linalg.norm(self.coefficients) < MOST_CANCELLATION * sums.std(axis=0).max()
+        return np.float32 if is_stable else np.float64
+
+    def __call__(self, x: Floats) -> Floats:
+        return in_blocks(partial(self._sum, curve_type=self._curve_type), x, KERNEL_BLOCK_ROWS)
+
+    def _sum(self, x: Floats, curve_type: type[np.floating[Any]]) -> Floats:
         row = np.empty((len(x), x.shape[1] + 2))
-        row[:, :-2], row[:, -2], row[:, -1] = x, 1.0, np.vecdot(x, x)
-        values = product(row, self.expanded)
+        near = np.minimum(np.maximum(x, -OUT_OF_REACH), OUT_OF_REACH, out=row[:, :-2])
+        row[:, -2], row[:, -1] = 1.0, np.vecdot(near, near)
+        values = product(row, self._to_exponents)
+        exponents = values
         if not self.gaussian:
-            np.sqrt(np.abs(values, out=values), out=values)  # Rounding can leave a 0 negative.
-        np.exp(np.negative(values, out=values), out=values)
+            exponents = np.abs(values, dtype=curve_type)  # Rounding can leave a 0 negative.
+            np.negative(np.sqrt(exponents, out=exponents), out=exponents)
+        np.exp(exponents, out=values, dtype=curve_type)
         return product(values, self.coefficients)
 
 
@@ -202,7 +236,7 @@ class RowScale:
 
     def __call__(self, x: Floats) -> Floats:
         block = _centred_block(x, self.columns)
-        block /= np.sqrt(np.vecdot(block, block)[:, None] / len(self.columns) + 1e-60)
+        block *= 1 / np.sqrt(squared_lengths(block)[:, None] / len(self.columns) + 1e-60)
         return _with_block(x, self.columns, block)
 
 
@@ -234,9 +268,9 @@ class Baseline:
     curves: Floats  # (block, curves), orthonormal
 
     def __call__(self, x: Floats) -> Floats:
-        block = x.take(self.columns, 1)
-        block -= product(product(block, self.curves), self.curves.T)
-        return _with_block(x, self.columns, block)
+        block = _block(x, self.columns)
+        fitted = product(product(block, self.curves), self.curves.T)
+        return _with_block(x, self.columns, np.subtract(block, fitted, out=fitted))
 
     def absorbed_by(self, weight: Floats) -> Floats:
         """The weights that give from untreated rows what these give from treated ones."""
@@ -276,10 +310,14 @@ class Filter:
         return absorbed
 
 
+def _block(x: Floats, columns: Ints) -> Floats:
+    """`columns` ascend, so as many as `x` has are all of it."""
+    return x if len(columns) == x.shape[1] else Select(columns)(x)
+
+
 def _centred_block(x: Floats, columns: Ints) -> Floats:
-    block = x.take(columns, 1)
-    block -= block.mean(axis=1, keepdims=True)
-    return block
+    block = _block(x, columns)
+    return np.asarray(block - np.add.reduce(block, axis=1, keepdims=True) / len(columns))
 
 
 def _with_block(x: Floats, columns: Ints, block: Floats) -> Floats:
@@ -300,8 +338,13 @@ def run(operations: Iterable[Operation], x: Floats) -> Floats:
     return x
 
 
-def in_blocks(function: Callable[[Floats], Floats], x: Floats, rows: int = 512) -> Floats:
+def block_rows(width: int) -> int:
+    return max(FEWEST_BLOCK_ROWS, BLOCK_CELLS // max(1, width))
+
+
+def in_blocks(function: Callable[[Floats], Floats], x: Floats, rows: int | None = None) -> Floats:
     """Applies a row-wise function a block at a time, which keeps its temporaries in the cache."""
-    if len(x) <= rows:
+    if len(x) <= FEW_ROWS or len(x) <= (rows := rows or block_rows(x.shape[1])):
         return function(x)
+    rows = ceil(len(x) / ceil(len(x) / rows))  # So that the last block is no short one.
     return np.concatenate([function(x[start : start + rows]) for start in range(0, len(x), rows)])

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from fewdim.arrays import Floats, Ints
+from fewdim.arrays import Floats, Ints, is_finite_and_bounded
 from fewdim.errors import InputError
 from fewdim.reports import Checked, Description, Explanation, Metrics, Prediction, Transformed
 from fewdim.runtime.answer import Answer
@@ -100,7 +100,7 @@ class Predictor:
             blocks.append(block := self._predict(features, encoded, level))
             if room and block.count_unusual():
                 unusual = np.flatnonzero(block.by_row["unusual"])[:room]
-                explained += self._explain(encoded[unusual], first_row + unusual)
+                explained += self._explain(features[unusual], encoded[unusual], first_row + unusual)
                 explained += self._floored(block, unusual, first_row)
                 room -= len(unusual)
         answer = self._joined(blocks, cells)
@@ -119,7 +119,9 @@ class Predictor:
             by_row = {name: values[row] for name, values in whole.by_row.items()}
             answers.append(answer := Answer(whole.task, by_row, whole.order, self.warnings(cells)))
             if by_row["unusual"][0]:
-                answer.warnings += self._explain(encoded[row], first := np.zeros(1, int))
+                answer.warnings += self._explain(
+                    features[row], encoded[row], first := np.zeros(1, int)
+                )
                 answer.warnings += self._floored(answer, first, 0)
         return answers
 
@@ -193,7 +195,7 @@ class Predictor:
 
     def warnings(self, cells: Cells) -> list[RowWarning]:
         """On those cells that enter some answer."""
-        warnings = cells.warnings + self.pooled_warnings(cells)
+        warnings = cells.warnings + (self.pooled_warnings(cells) if self._pooled else [])
         if not self.history:
             return warnings
         rows, places = len(cells.values), {c.name: place for place, c in enumerate(self.inputs)}
@@ -235,7 +237,7 @@ class Predictor:
 
     def _floored(self, answer: Answer, unusual: Ints, first_row: int) -> list[RowWarning]:
         """For a usual row, an amount of 0 is an answer. For an unusual one it may be a failure."""
-        if not self.model.intervals:
+        if not self.model.intervals or self.model.intervals.floor.max() == -np.inf:
             return []
         predictions = answer.by_row["predictions"][unusual].reshape(len(unusual), -1)
         message = "The answer was negative, and was clipped to 0. The row is unusual, so doubt it."
@@ -244,15 +246,16 @@ class Predictor:
             for row, k in np.argwhere(predictions == self.model.intervals.floor).tolist()
         ]
 
-    def _explain(self, encoded: Floats, rows: Ints) -> list[RowWarning]:
+    def _explain(self, features: Floats, encoded: Floats, rows: Ints) -> list[RowWarning]:
         """For some unusual rows, which columns make them so."""
         model = self.model
         assert model.monitor
-        is_far = model.monitor(encoded)  # Missing cells have their own warnings.
-        rows, blame = rows[is_far], model.monitor.blame(encoded[is_far])
-        worst = np.argsort(-blame)[:, :3]
-        is_guilty = blame >= blame.max(axis=1, keepdims=True) / 2
-        counts = np.count_nonzero(is_guilty, axis=1).tolist()
+        if not is_finite_and_bounded(features):  # Missing cells have their own warnings.
+            is_far = model.monitor(encoded)
+            rows, encoded = rows[is_far], encoded[is_far]
+        blame = model.monitor.blame(encoded)
+        worst = _largest_three(blame)
+        counts = (blame >= blame.max(axis=1, keepdims=True) / 2).sum(axis=1).tolist()
         suspects = model.lag_features.sources[model.encoder.features[worst]].tolist()
         warnings: list[RowWarning] = []
         for row, sources, count in zip(rows.tolist(), suspects, counts, strict=True):
@@ -260,3 +263,13 @@ class Predictor:
             message = f"The row is unlike the training data, mainly in {', '.join(names)}."
             warnings.append(row_warning("unusual_row", row, names[0], message))
         return warnings
+
+
+def _largest_three(values: Floats) -> Ints:
+    """Their places in each row, largest first. A sort would be slow on thousands of columns."""
+    values, rows = values.copy(), np.arange(len(values))
+    places = np.empty((len(values), min(3, values.shape[1])), np.intp)
+    for rank in range(places.shape[1]):
+        places[:, rank] = values.argmax(axis=1)
+        values[rows, places[:, rank]] = -np.inf
+    return places

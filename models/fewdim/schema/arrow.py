@@ -24,6 +24,7 @@ from fewdim.schema.numbers import TWO_WAYS
 
 TIMESTAMP = pa.timestamp("us")
 _NUMBER_IDS = (pa.float64().id, pa.int64().id)
+_MATRIX_IDS = (*_NUMBER_IDS, pa.float32().id, pa.int32().id)
 _FEW_CELLS = 1000
 _CAST_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError)
 
@@ -81,24 +82,35 @@ def from_series(series: Any) -> pa.ChunkedArray:
         return from_values(series.astype(object).where(series.notna(), None).tolist())
 
 
-def read_frame(frame: Any, columns: Sequence[Column]) -> NDArray[np.float64]:
-    """`columns` of an Arrow table or batch, or of a pandas frame."""
-    wanted = [column.name for column in columns]
-    if isinstance(frame, pa.Table | pa.RecordBatch):
-        table = pa.table(frame) if isinstance(frame, pa.RecordBatch) else frame
-        table = table.select(_locate_in_frame(wanted, table.schema.names))
-        if _is_matrix(table, columns):
-            return np.asarray(table.to_tensor(null_to_nan=True, row_major=False), np.float64)
-        arrays = list(map(simplify, table.columns))
-    elif hasattr(frame, "iloc") and frame.ndim == 2:
-        places = _locate_in_frame(wanted, [str(name) for name in frame.columns])
-        arrays = [from_series(frame.iloc[:, place]) for place in places]
-    else:
-        raise InputError(f"The rows must be a list, an array or a table, not {type(frame)}.")
-    values = np.empty((len(columns), len(frame)))
-    for place, (array, column) in enumerate(zip(arrays, columns, strict=True)):
-        values[place] = read_array(array, column)
-    return values.T
+class FrameReader:
+    """Reads `columns` of an Arrow table or batch, or of a pandas frame."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self._columns, self._names = columns, [column.name for column in columns]
+        # The last schema that was just our columns, as numbers. Callers send the same one again.
+        self._matrix_schema = pa.schema([("", pa.null())])
+
+    def read(self, frame: Any) -> NDArray[np.float64]:
+        if isinstance(frame, pa.Table | pa.RecordBatch):
+            table = pa.table(frame) if isinstance(frame, pa.RecordBatch) else frame
+            if len(table) and table.schema.equals(self._matrix_schema):
+                return _to_matrix(table)
+            table = table.select(_locate_in_frame(self._names, table.schema.names))
+            if _is_matrix(table, self._columns):
+                self._matrix_schema = table.schema
+                return _to_matrix(table)
+            arrays = list(map(simplify, table.columns))
+        elif hasattr(frame, "iloc") and frame.ndim == 2:
+            frame = frame.iloc[:, _locate_in_frame(self._names, list(map(str, frame.columns)))]
+            if _holds_numbers(self._columns) and all(kind == np.float64 for kind in frame.dtypes):
+                return np.array(frame, np.float64)
+            arrays = [from_series(series) for _, series in frame.items()]
+        else:
+            raise InputError(f"The rows must be a list, an array or a table, not {type(frame)}.")
+        values = np.empty((len(arrays), len(frame)))
+        for place, (array, column) in enumerate(zip(arrays, self._columns, strict=True)):
+            values[place] = read_array(array, column)
+        return values.T
 
 
 def _locate_in_frame(wanted: list[str], given: list[str]) -> list[int]:
@@ -113,8 +125,16 @@ def _locate_in_frame(wanted: list[str], given: list[str]) -> list[int]:
 
 def _is_matrix(table: pa.Table, columns: Sequence[Column]) -> bool:
     """Whether it is all plain numbers, which Arrow converts in one call."""
-    are_numbers = len(table) > 0 and all(column.type == "number" for column in columns)
-    return are_numbers and all(kind.id in _NUMBER_IDS for kind in table.schema.types)
+    are_numbers = len(table) > 0 and _holds_numbers(columns)
+    return are_numbers and all(kind.id in _MATRIX_IDS for kind in table.schema.types)
+
+
+def _holds_numbers(columns: Sequence[Column]) -> bool:
+    return all(column.type == "number" for column in columns)
+
+
+def _to_matrix(table: pa.Table) -> NDArray[np.float64]:
+    return np.asarray(table.to_tensor(null_to_nan=True, row_major=False), np.float64)
 
 
 def read_array(array: pa.ChunkedArray, column: Column) -> NDArray[Any]:

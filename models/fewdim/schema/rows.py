@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import starmap
 from operator import call, itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,9 @@ from fewdim.schema.dates import SECONDS_A_DAY
 from fewdim.schema.names import flatten, locate
 from fewdim.schema.spectra import plan_resampling
 from fewdim.schema.time_column import TimeColumn
+
+if TYPE_CHECKING:
+    from fewdim.schema.arrow import FrameReader
 
 MAX_WARNINGS = 1000
 # From here on it pays to read by column, where most columns are plain numbers.
@@ -93,9 +96,13 @@ class RowReader:
             return self._from_array(rows, columns)
         if isinstance(rows, Mapping):
             return self._from_mapping(rows)
-        from fewdim.schema.arrow import read_frame  # only those who hold a frame load Arrow
+        return self._frames.read(rows)
 
-        return read_frame(rows, self.columns)
+    @cached_property
+    def _frames(self) -> "FrameReader":
+        from fewdim.schema.arrow import FrameReader  # only those who hold a frame load Arrow
+
+        return FrameReader(self.columns)
 
     @cached_property
     def _time_reader(self) -> "RowReader":

@@ -70,7 +70,7 @@ def fit_units(
     if len(centres) == len(examples):
         penalties = penalty / examples.weights[centred_on]
         found = solve(gram, penalties, targets[centred_on].astype(precision))
-        return KernelSum(stored, found, gaussian)
+        return _units(stored, found, gaussian)
 
     normal, moment = penalty * gram.astype(float), np.zeros((len(centres), len(level)))
     for start in range(0, len(examples), BLOCK_ROWS):
@@ -80,4 +80,15 @@ def fit_units(
         normal += values.T @ values
         moment += values.T @ (targets[rows] * root)
     jitter = np.full(len(centres), 1e-4 * penalty)
-    return KernelSum(stored, solve(normal, jitter, moment), gaussian)
+    return _units(stored, solve(normal, jitter, moment), gaussian)
+
+
+def _units(centres: Floats, coefficients: Floats, gaussian: bool) -> KernelSum:
+    """Rows that the metric makes equal share a unit, since their coefficients mostly cancel."""
+    rows = np.ascontiguousarray(centres).view(f"V{centres.itemsize * centres.shape[1]}")[:, 0]
+    _, first, shared = np.unique(rows, return_index=True, return_inverse=True)
+    if len(first) == len(centres):
+        return KernelSum(centres, coefficients, gaussian)
+    sums = np.zeros((len(first), coefficients.shape[1]))
+    np.add.at(sums, shared, coefficients)
+    return KernelSum(centres[first], sums, gaussian)
