@@ -3,7 +3,17 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-PARTS = ("accuracy", "field", "fitting", "questions", "serving", "shaping", "waiting")
+PARTS = (
+    "ablation",
+    "accuracy",
+    "honesty",
+    "field",
+    "fitting",
+    "questions",
+    "serving",
+    "shaping",
+    "waiting",
+)
 
 parser = argparse.ArgumentParser(prog="benchmarks/run", description="Prints Markdown tables.")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; default all")

@@ -25,7 +25,7 @@ def as_it_is(train: pd.DataFrame, test: pd.DataFrame) -> tuple[pd.DataFrame, pd.
 
 
 def mistyped(train: pd.DataFrame, test: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The last column of numbers, which is often the target, has one cell of 100 times its largest."""
+    """One cell of the target, or else of an input, is 100 times its column's largest."""
     name = "y" if train.y.dtype.kind in "fi" else train.select_dtypes("number").nunique().idxmax()
     slip = train[name].mask(np.arange(len(train)) == 3, 100 * train[name].abs().max())
     return train.assign(**{name: slip}), test

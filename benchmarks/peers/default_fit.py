@@ -1,4 +1,4 @@
-"""The default fit of whichever fewdim is on the path. It answers each path on its input with JSON."""
+"""The default fit of whichever fewdim is importable. For each task's path read, it prints JSON."""
 
 import json
 import sys

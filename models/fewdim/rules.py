@@ -23,9 +23,9 @@ TRAIN_ON_COPIES_ONCE = True
 
 # The search.
 
-# Estimated seconds of one core. Beyond so many rows, they grow as the root of the row count.
+# Estimated seconds of one core. They grow as the root of the row count, between these counts.
 SEARCH_SECONDS = {"quick": 0.8, "normal": 2.5, "thorough": 40.0}
-SEARCH_GROWS_FROM_ROWS = 1000
+SEARCH_GROWS_BETWEEN_ROWS = (1000, 50_000)
 # Folds are added until so many held-out rows compare the candidates.
 TUNING_ROWS = 1000
 # Of a spectrum's treatments, so many of the best get the further candidates.

@@ -46,7 +46,8 @@ class FitPlan(Plan):
         for outputs in (groups := self._output_groups()):
             rows = self.inspection.trainable(splits.scored[0].whole.train, outputs)
             defaults = Defaults(problem, self.runner.preprocessor, rows, len(outputs))
-            growth = max(1, len(problem) / rules.SEARCH_GROWS_FROM_ROWS) ** 0.5
+            fewest, most = rules.SEARCH_GROWS_BETWEEN_ROWS
+            growth = (min(max(len(problem), fewest), most) / fewest) ** 0.5
             seconds = rules.SEARCH_SECONDS[spec.effort] * growth
             seconds /= max(1, len(groups) / MOST_SEARCHED_APART)
             self.searches[outputs] = Search(

@@ -81,6 +81,14 @@ def ridge_baselines(spectrum: tuple[str, ...]) -> Iterator[Pipeline]:
 
 def usual(defaults: Defaults, treatments: list[Preprocess]) -> Iterator[Pipeline]:
     """For any effort. `treatments` are a spectrum's best, if the table has one."""
+    has_lags = defaults.problem.lag_features.history
+    for pipeline in _usual(defaults, treatments):
+        # A process drifts away from a kernel's centres in all its lags at once.
+        if not has_lags or pipeline.network.type != "kernel":
+            yield pipeline
+
+
+def _usual(defaults: Defaults, treatments: list[Preprocess]) -> Iterator[Pipeline]:
     is_wide = defaults.shape.inputs >= WIDE * defaults.shape.rows
     yield from _spectra(defaults, treatments)
     yield from _wide(defaults) if is_wide or treatments else _tall(defaults)
@@ -151,13 +159,10 @@ def _few_columns() -> Iterator[Pipeline]:
 
 def _tall(defaults: Defaults) -> Iterator[Pipeline]:
     shape = defaults.shape
-    smooth: Network = Linear() if shape.classify or shape.inputs > 40 else _tiny(6)
+    smooth: Network = Linear() if shape.classify else _tiny(6) if shape.inputs <= 40 else RIDGE
     networks: list[Network] = [LAPLACE_RAMPS, GAUSSIAN_RANKS, smooth, GAUSSIAN_RAMPS]
     networks += [EMBEDDED_RELU_BPNN, Kernel(), THREE_LAYER_BPNN]
-    if defaults.problem.lag_features.history:
-        # A process drifts away from a kernel's centres in all its lags at once.
-        networks = [each for each in reversed(networks) if each.type != "kernel"]
-    elif shape.rows > LONG:
+    if shape.rows > LONG or defaults.problem.lag_features.history:
         networks[:0] = [THREE_LAYER_BPNN, EMBEDDED_RELU_BPNN]
     for place, network in enumerate(networks):
         yield _pipeline(NONE, network)
