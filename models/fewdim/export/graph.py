@@ -107,7 +107,7 @@ class Graph:
             opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
             ir_version=IR_VERSION,
             producer_name="fewdim",
-            producer_version=fewdim.__version__,
+            producer_version=fewdim.version("fewdim"),
         )
         helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
         return bytes(model.SerializeToString())
