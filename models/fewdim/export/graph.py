@@ -3,13 +3,13 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-import fewdim
 from fewdim.arrays import Plain
 
 # Old enough for any runtime since early 2023.
@@ -107,7 +107,7 @@ class Graph:
             opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
             ir_version=IR_VERSION,
             producer_name="fewdim",
-            producer_version=fewdim.version("fewdim"),
+            producer_version=version("fewdim"),
         )
         helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
         return bytes(model.SerializeToString())
