@@ -10,6 +10,7 @@ QUANTILE_ROWS = 4096
 # The median absolute deviation times this is near the deviation of a Gaussian.
 MAD_TO_DEVIATION = 1.5
 MOST_DOUBLES = 10_000
+BLOCK_ROWS = 4096
 
 
 def as_float32(array: Floats) -> Floats:
@@ -22,7 +23,10 @@ def compact(weights: Floats) -> Floats:
 
 
 def standardiser(x: Floats) -> Scale:
-    centre, spread = x.mean(axis=0), x.std(axis=0)
+    centre = x.mean(axis=0)
+    # In blocks, since `std` would copy the whole table.
+    blocks = (x[start : start + BLOCK_ROWS] - centre for start in range(0, len(x), BLOCK_ROWS))
+    spread = np.sqrt(sum(np.einsum("ij,ij->j", block, block) for block in blocks) / len(x))
     # A constant column's deviation is rounding error, which must not be blown up.
     of_constant = np.maximum(1.0, 1e-6 * np.abs(centre))
     varies = spread > 1e-13 * np.abs(centre)

@@ -20,6 +20,9 @@ from fewdim.training.problem.targets import positive_class
 from fewdim.training.splits import Fold
 from fewdim.training.trials import Results
 
+# So many rows show what is usual well enough.
+MONITORED_ROWS = 50_000
+
 
 class ModelBuilder:
     """`scored` are the folds that give the reported score."""
@@ -90,6 +93,7 @@ class ModelBuilder:
         problem, inspection = self._problem, self._inspection
         rows = design.split.whole.train
         rows = np.sort(rows[inspection.trained[rows].any(axis=1)])
+        rows = rows[:: len(rows) // MONITORED_ROWS + 1]
         watched = problem.encoded[rows, : len(problem.numbers) or None]
         held = (np.intersect1d(fold.held_out, rows) for fold in design.split.calibration)
         folds = [np.searchsorted(rows, each) for each in held if len(each)]

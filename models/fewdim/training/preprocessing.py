@@ -34,7 +34,11 @@ class Preprocessor:
         self._numbers, self._spectrum = numbers, spectrum or ("*",)
         self._places, self.block = cache(self._find_places), cache(self._find_block)
 
-    def fit(self, steps: Preprocess, scaling: Scaling, encoded: Floats) -> FittedPreprocessing:
+    def fit(
+        self, steps: Preprocess, scaling: Scaling, encoded: Floats, rows: Ints | None = None
+    ) -> FittedPreprocessing:
+        """On some `rows`, or on all. It makes one copy of them, and scales that in place."""
+        encoded = encoded.copy() if rows is None else encoded[rows]
         treatments: list[Operation] = []
         for step in steps:
             treatments.append(fit_treatment(step, self.block(step), encoded))
@@ -47,7 +51,7 @@ class Preprocessor:
             weight[block] = (encoded.var(axis=0)[block].mean() + 1e-300) ** -0.5
         scale = Scale(weight[None], -(centre * weight)[None])
         operations = [*treatments, scale]
-        scaled = scale(encoded)
+        scaled = np.add(np.multiply(encoded, scale.weight, out=encoded), scale.bias, out=encoded)
         if scaling == "clip":
             operations.append(Activation("clip"))
             scaled = in_blocks(operations[-1], scaled)

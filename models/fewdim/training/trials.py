@@ -123,10 +123,13 @@ class TrialRunner:
         self, fold: Fold, outputs: Outputs, is_logged: bool, steps: Preprocess, scaling: Scaling
     ) -> tuple[FittedPreprocessing, Examples, Floats]:
         """With the fold's training rows and its held-out rows, both preprocessed."""
+        # The last fold's rows go first, so that two copies of a long table are never held at once.
+        self.preprocessed.cache_clear()
+        self.reduced.cache_clear()
         problem, rows = self._problem, self._inspection.trainable(fold.train, outputs)
         if len(rows) < 2:
             raise FitError("A fold has under two labelled rows. Use a validation with fewer folds.")
-        fitted = self.preprocessor.fit(steps, scaling, problem.encoded[rows])
+        fitted = self.preprocessor.fit(steps, scaling, problem.encoded, rows)
         y = problem.y[rows][:, outputs]
         examples = Examples(
             fitted.scaled,

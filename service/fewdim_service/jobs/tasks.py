@@ -105,6 +105,8 @@ def _verdict(files: Files, job: JobPayload, file: bytes) -> RefitVerdict:
 
 
 def _plan(files: Files, job: JobPayload) -> "Plan":
+    import pyarrow as pa
+
     from fewdim.spec import FitSpec, SweepSpec
     from fewdim.tables.table import Table
     from fewdim.training.plans import make_plan
@@ -114,6 +116,9 @@ def _plan(files: Files, job: JobPayload) -> "Plan":
             table = Table.load(path)
         spec = FitSpec(**job.spec) if job.kind == "fit" else SweepSpec(**job.spec)
         _plans[job.id] = make_plan(table, spec), len(table) * len(table.columns)
+        # The plan has its own copy of the cells, and Arrow would keep the table's memory.
+        del table
+        pa.default_memory_pool().release_unused()
     return _plans[job.id][0]
 
 

@@ -25,7 +25,7 @@ MAX_ROWS_FOR_COPIES = 2000
 def replicate_groups(problem: Problem) -> Ints:
     """Equal codes for rows that are duplicates or replicates of one another."""
     rng = np.random.default_rng(0)
-    features = np.nan_to_num(some_columns(problem.features), nan=-1.5)
+    features = some_columns(problem.features)
     codes = _codes(features)
     repeats = len(codes) - 1 - codes.max()
     # With a few coarse columns, rows coincide by chance, and so will the rows to be predicted.
@@ -59,10 +59,11 @@ def held_value_groups(problem: Problem) -> Ints:
 
 def is_stepped_design(problem: Problem) -> bool:
     """Whether most rows repeat the measured inputs of the row before, at another setting."""
-    measured = signals(problem, np.arange(len(problem)))
-    is_held = (measured[1:] == measured[:-1]).all(axis=1)
-    is_stepped = (problem.encoded[1:][is_held] != problem.encoded[:-1][is_held]).any(axis=1)
-    return bool(measured.size and is_stepped.sum() > len(problem) / 3)
+    rows = np.arange(min(len(problem), REPLICATE_ROWS.stop))
+    measured = signals(problem, rows)
+    is_held = np.diff(_codes(measured)) == 0
+    is_stepped = np.diff(_codes(problem.encoded[rows])) != 0
+    return bool(measured.size and (is_held & is_stepped).mean() > 1 / 3)
 
 
 def merged_groups(first: Ints, second: Ints) -> Ints:
@@ -88,9 +89,11 @@ def duplicate_groups(problem: Problem) -> Ints:
 
 def _codes(rows: Floats) -> Ints:
     """Equal for equal rows, and numbered in order of first appearance."""
-    rows = np.ascontiguousarray(rows)
-    whole = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1])))[:, 0]
-    _, first, codes = np.unique(whole, return_index=True, return_inverse=True)
+    words = np.ascontiguousarray(rows).view(np.uint32)
+    # Sorting a hash of each row takes far less time and memory than sorting the rows.
+    factors = np.random.default_rng(0).integers(2**64, size=words.shape[1], dtype=np.uint64)
+    hashes = np.einsum("ij,j->i", words, factors)
+    _, first, codes = np.unique(hashes, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[codes]
 
 

@@ -21,8 +21,8 @@ def signals(problem: Problem, rows: Ints) -> Floats:
     # Estimates of missing cells would make a column of codes look finely measured.
     sample = np.sort(problem.features[np.ix_(rows[:: len(rows) // 1000 + 1], numbers)], axis=0)
     values = 1 + (np.diff(sample, axis=0) > 0).sum(axis=0)
-    x = some_columns(problem.encoded[:, : len(problem.numbers)])[rows]
-    return np.asarray(x[:, values >= min(SIGNAL_VALUES, len(rows) // 2)])
+    fine = np.flatnonzero(values >= min(SIGNAL_VALUES, len(rows) // 2))
+    return some_columns(problem.encoded[:, : len(problem.numbers)])[np.ix_(rows, fine)]
 
 
 def first_places(codes: Ints) -> Ints:

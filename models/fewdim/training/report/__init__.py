@@ -26,6 +26,9 @@ from fewdim.training.report.scores import TestRows, fit_metrics
 
 __all__ = ["FinishedFit", "build_monitor_report", "build_report"]
 
+# The components that `/transform` returns are fitted on at most so many rows.
+COMPONENT_ROWS = 100_000
+
 
 def build_report(request: FitSpec, fit: FinishedFit, summary: FitResult) -> Outcome:
     problem, model = fit.inspection.problem, fit.builder.build_model(fit.served)
@@ -38,6 +41,7 @@ def build_report(request: FitSpec, fit: FinishedFit, summary: FitResult) -> Outc
 
     main = next(iter(fit.served.member_trials()))
     rows = fit.inspection.trainable(main.fold.train, main.outputs)
+    rows = rows[:: len(rows) // COMPONENT_ROWS + 1]
     y = problem.y[rows][:, main.outputs]
     y = np.log1p(y) if fit.spec.target_transform == "log1p" else y
     examples = Examples(problem.encoded[rows], y, problem.weights[rows], bool(problem.classes))
