@@ -7,12 +7,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from fewdim.spec import FitSpec
 from tests.support.processes import PATIENCE
 from tests.support.programs import require
+from tests.support.spectra import AXIS, as_jcamp, as_text, samples, spectrum
+from tests.tables.helpers import lines
 
 ROOT = Path(__file__).parents[2]
+RECIPES = ROOT / "docs/recipes.md"
 pytestmark = pytest.mark.slow
 
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -28,6 +33,55 @@ BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 )
 def test_the_code_runs(server, tmp_path, page, printed):
     require("curl")
+    output = run_blocks((ROOT / page).read_text(), server, tmp_path)
+    assert [text for text in printed if text not in output] == []
+
+
+def test_the_recipe_for_spectra_and_a_lab_sheet(server, tmp_path):
+    known, shifted = samples(), AXIS + 0.4
+    for folder in ("spectra", "new"):
+        (tmp_path / folder).mkdir()
+    for name, (_, values) in known.items():
+        (tmp_path / f"spectra/{name}.jdx").write_text(as_jcamp(values))
+    results = [(name, fat, 75 - fat) for name, (fat, _) in reversed(known.items())]
+    (tmp_path / "lab.csv").write_text(lines([("sample", "fat", "water"), *results[1:]]))
+    (tmp_path / "new/X1.txt").write_text(as_text(spectrum(6, axis=shifted), shifted))
+    (tmp_path / "new/X2.jdx").write_text(as_jcamp(spectrum(17)))
+    output = run_blocks(recipe("A folder of spectra"), server, tmp_path)
+    predicted = map(float, re.findall(r'^(?:"X\d",|0 +)([\d.]+)', output, re.MULTILINE))
+    assert list(predicted) == pytest.approx([6, 17, known["S000"][0]], abs=0.3)
+
+
+def test_the_recipe_for_a_historian_and_lab_results(server, tmp_path):
+    """The purity follows the flow of twenty minutes before, and the heat of now."""
+    random, steps = np.random.default_rng(0), 900
+    times = np.datetime64("2024-03-01T00:05:00") + np.arange(steps) * 300
+    flow, heat = random.normal((50, 180), 2, (steps, 2)).round(2).T
+    purity = 97 + 0.3 * (np.roll(flow, 4) - 50) - 0.2 * (heat - 180)
+    readings = [
+        (time - random.integers(0, 299), tag, value)
+        for time, *values in zip(times, flow, heat, strict=True)
+        for tag, value in zip(("flow", "heat"), values, strict=True)
+    ]
+    for name, part in (("historian", readings[:-200]), ("today", readings[-200:])):
+        (tmp_path / f"{name}.csv").write_text(lines([("time", "tag", "value"), *part]))
+    results = zip(times[6:-100:6] + 120, purity[6:-100:6].round(3), strict=True)
+    (tmp_path / "results.csv").write_text(lines([("time", "purity"), *results]))
+    output = run_blocks(recipe("A historian export"), server, tmp_path)
+    assert float(output.splitlines()[-1].split()[1]) == pytest.approx(purity[-1], abs=0.05)
+
+
+def test_the_recipes_bodies_are_valid():
+    bodies = re.findall(r"^```json\n(.*?)^```", RECIPES.read_text(), re.DOTALL | re.MULTILINE)
+    assert [FitSpec.model_validate_json(body) for body in bodies]
+
+
+def recipe(title):
+    return next(part for part in RECIPES.read_text().split("\n## ") if part.startswith(title))
+
+
+def run_blocks(text, server, tmp_path):
+    """Returns what the code printed."""
     bin_folder = Path(sys.executable).parent
     (tmp_path / ".venv").symlink_to(bin_folder.parent)
     (tmp_path / "docs").mkdir()
@@ -40,7 +94,7 @@ def test_the_code_runs(server, tmp_path, page, printed):
         "no_proxy": "*",
     }
     output = ""
-    for language, code in BLOCK.findall((ROOT / page).read_text()):
+    for language, code in BLOCK.findall(text):
         if code.startswith("scripts/"):  # One has started the server, and the other runs this test.
             continue
         code = code.replace("127.0.0.1:8000", server.url.removeprefix("http://"))
@@ -51,4 +105,4 @@ def test_the_code_runs(server, tmp_path, page, printed):
         )
         assert run.returncode == 0, f"{code}\n{run.stdout[-2000:]}\n{run.stderr[-2000:]}"
         output += run.stdout
-    assert [text for text in printed if text not in output] == []
+    return output

@@ -53,8 +53,12 @@ def warned(reply):
         lambda y, axis: as_opus(y, 0 * y, axis),
         lambda y, axis: "Scan 1\n\nnm;Abs\n" + as_text(y, axis, ";").replace(".", ","),
         lambda y, axis: lines([[f"{x:g} nm" for x in axis], y], ";").replace(".", ","),
+        lambda y, axis: "Report,,\n,,\n" + as_text(y, axis).replace("\n", ",\n"),
+        lambda y, axis: lines(
+            [("A", "nm", "note"), *((*p, "ok") for p in zip(y, axis, strict=True))]
+        ),
     ],
-    ids=["text", "jcamp", "spc", "opus", "decimal commas", "one row"],
+    ids=["text", "jcamp", "spc", "opus", "decimal commas", "one row", "padded", "axis second"],
 )
 def test_one_spectrum_gets_one_answer(model, write, axis):
     reply = predict(model, write(spectrum(12, axis=axis), axis))

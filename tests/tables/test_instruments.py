@@ -86,6 +86,8 @@ def test_peaks_are_not_interpolated():
     peaks = "##TITLE=\n##PEAK TABLE=(XY..XY)\n{}\n##END=\n".format
     table = read(zipped({"a.jdx": peaks("18,5 44,9"), "b.jdx": peaks("28,1; 44,2")}))
     assert cells(table) == {"sample": ["a", "b"], "18": [5, 0], "28": [0, 1], "44": [9, 2]}
+    masses = " ".join(f"{mass},1" for mass in (*range(20, 40), 44))
+    assert found(read(peaks(masses)), "peak_lists")
 
 
 def test_another_block_of_an_opus_file_can_be_asked_for():

@@ -96,6 +96,24 @@ def test_bad_readings_and_the_loggers_marks_are_no_data():
     assert cells(wide(table, keep_bad=True))["a"] == [1.5, 0, 2.5]
 
 
+def test_each_tag_has_its_own_limit_of_detection_and_unit():
+    def series(tag, values):
+        return [(minute, tag, value) for minute, value in enumerate(values)]
+
+    lead, germs = (
+        series("lead", [0.02, 0.5, 0.3, 0.7, "BDL"]),
+        series("germs", [40, 90, 75, 61, "BDL"]),
+    )
+    result = cells(wide(long(*lead, *germs)))
+    assert (result["lead"][-1], result["germs"][-1]) == (0.01, 20)
+    mass, heat = (
+        series("mass", [f"{n}.5 kg" for n in range(9)]),
+        series("heat", ["20.5 °C", "22 °C"] * 2),
+    )
+    result = cells(wide(long(*mass, *heat)))
+    assert (result["mass"][:2], result["heat"][:2]) == ([0.5, 1.5], [20.5, 22])
+
+
 def test_the_index_may_be_several_columns():
     table = read("site,day,tag,value\nB,1,pH,7\nA,1,pH,6\nB,1,O2,9\nB,2,pH,8\n")
     assert cells(wide(table, index=["site", "day"])) == {

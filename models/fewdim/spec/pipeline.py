@@ -8,7 +8,11 @@ from fewdim.spec.base import OneOrMany, Settings, TypeAlone
 from fewdim.spec.networks import Network
 from fewdim.spec.reducers import Reducer
 
-Names = Annotated[tuple[str, ...], Field(description="Names, or patterns such as `u*`."), OneOrMany]
+Names = Annotated[
+    tuple[str, ...],
+    Field(description="Names, patterns such as `u*`, or ranges such as `950..1550`."),
+    OneOrMany,
+]
 TargetTransform = Literal["none", "log1p"]
 Scaling = Annotated[
     Literal["standard", "centre", "clip"],

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fewdim.errors import InputError
 from fewdim.findings import finding
@@ -32,10 +33,12 @@ def as_it_stands(request: ReadRequest) -> ReadRequest:
 
 def transposed(grid: Grid, request: ReadRequest) -> Grid:
     """The first column gives the names, and each other column a row."""
-    columns = [array.cast(pa.string()).fill_null("") for array in grid.arrays]
+    columns = [
+        pc.utf8_trim_whitespace(array.cast(pa.string())).fill_null("") for array in grid.arrays
+    ]
     if any(grid.names):
         columns = [
-            pa.chunked_array([[name], *column.chunks])
+            pa.chunked_array([[name.strip()], *column.chunks])
             for name, column in zip(grid.names, columns, strict=True)
         ]
     if len(columns) < 2 or not len(grid):

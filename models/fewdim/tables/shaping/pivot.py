@@ -162,7 +162,9 @@ def _typed_alone(
 ) -> TypedColumn:
     """A tag has a type and markers of its own: a pump's ON and OFF are no failed readings."""
     rule = values.rule
-    has_numbers = rule.type == "number" and not values.is_empty
+    # A unit, or the value that stands for BDL, holds for one tag and not for all.
+    is_plain = not rule.unit and rule.below_limit is None and rule.above_limit is None
+    has_numbers = rule.type == "number" and is_plain and not values.is_empty
     undone = [entry.rpartition(":")[2] for entry in table.read.get("undo", [])]
     options = ReadOptions(
         decimal="," if "," in (rule.decimal, table.read.get("decimal")) else None,

@@ -110,7 +110,8 @@ def _as_peaks(spectra: Sequence[Spectrum], further: Floats, limits: Limits) -> A
     for row, spectrum, positions in zip(values, spectra, own, strict=True):
         np.add.at(row, np.searchsorted(grid, positions), spectrum.values)
     message = "These are lists of peaks. Each position is a column, with 0 where a row has no peak."
-    return Aligned(_names_of(grid), values, [finding("peak_lists", message)])
+    warnings = [row_warning("peak_lists", 0, "", message)]
+    return Aligned(_names_of(grid), values, [finding("peak_lists", message)], warnings)
 
 
 def _names_of(positions: Floats) -> list[str]:

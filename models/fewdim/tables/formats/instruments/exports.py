@@ -5,10 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from fewdim.arrays import Floats
-from fewdim.errors import CellError
-from fewdim.schema.arrow import read_array
+from fewdim.errors import CellError, InputError
+from fewdim.schema.arrow import read_array, sample
+from fewdim.schema.cell import kind_of
 from fewdim.schema.columns import Column
 from fewdim.schema.names import names_an_identifier
 from fewdim.schema.spectra import LOWEST_UNNAMED_AXIS, is_axis, position_of
@@ -23,25 +25,36 @@ _LONGEST_PREAMBLE = 400
 
 
 def spectra_in_columns(grid: Grid, options: ReadOptions) -> list[Spectrum]:
-    """A spectrum for each column after an axis, or none if the table has no such column."""
-    # The first column may count the rows.
+    """A spectrum for each column of numbers beside an axis, or none if the table has no axis."""
     place = next((p for p, name in enumerate(grid.names[:2]) if names_an_axis(name)), 0)
-    if len(grid.names) < place + 2 or names_an_identifier(name := grid.names[place]):
+    if names_an_identifier(name := grid.names[place]):
         return []
     notation = Notation(grid, options)
     try:
         positions = _numbers(grid, place, notation)
     except CellError:
         return []
-    is_plain = len(grid.names) == 2 or names_an_axis(name)
-    is_plain |= positions.min() >= LOWEST_UNNAMED_AXIS and not _positions_in(grid.names)
-    if not (is_plain and is_axis(positions)):
+    if not is_axis(positions[filled := ~np.isnan(positions)]):
         return []
-    return [
-        Spectrum(positions, _numbers(grid, p, notation), title, unit_in(name), quantity_in(title))
-        for p, title in enumerate(grid.names)
-        if p > place
-    ]
+    beside = [p for p, array in enumerate(grid.arrays) if p != place and _holds_numbers(array)]
+    if place and 0 in beside and (np.diff(_numbers(grid, 0, notation)) == 1).all():
+        beside.remove(0)  # It counts the rows.
+    is_plain = len(beside) == 1 or names_an_axis(name)
+    is_plain |= np.nanmin(positions) >= LOWEST_UNNAMED_AXIS and not _positions_in(grid.names)
+    spectra = []
+    for each in beside if is_plain else ():
+        values, title = _numbers(grid, each, notation), grid.names[each]
+        if len(lost := np.flatnonzero(~filled & ~np.isnan(values))):
+            raise InputError(f"Row {lost[0]} of the spectrum has a value but no position.")
+        units = unit_in(name), quantity_in(title)
+        spectra.append(Spectrum(positions[filled], values[filled], title, *units))
+    return spectra
+
+
+def _holds_numbers(array: pa.ChunkedArray) -> bool:
+    """Unlike a column of remarks, or the empty one that a separator at each line's end makes."""
+    kinds = [kind_of(str(cell)) for cell in sample(array.drop_null())]
+    return kinds.count("number") > kinds.count("word")
 
 
 def spectra_in_rows(grid: Grid, options: ReadOptions) -> list[Spectrum]:
@@ -99,7 +112,7 @@ class Template:
         return None
 
     def read(self, data: bytes) -> Spectrum | None:
-        """None unless the file has the same positions on the same lines."""
+        """None unless the file has nearly the same positions on the same lines."""
         lines, positions = data.splitlines(), self.spectrum.positions
         above = lines[self.start - len(self.heading) : self.start]
         if len(lines) != self.lines or above != self.heading:
@@ -107,6 +120,9 @@ class Template:
         with suppress(ValueError):
             cells = self.split(b" ".join(lines[self.start : self.start + len(positions)]))
             numbers = np.array(list(map(float, cells)))
-            if len(numbers) == 2 * len(positions) and (numbers[::2] == positions).all():
-                return replace(self.spectrum, values=numbers[1::2].copy())
+            if len(numbers) == 2 * len(positions):
+                # A spectrometer's calibration moves its grid a little from day to day.
+                own, values = numbers.reshape(-1, 2).T.copy()
+                if np.abs(own - positions).max() < np.abs(np.diff(positions)).min() / 2:
+                    return replace(self.spectrum, positions=own, values=values)
         return None

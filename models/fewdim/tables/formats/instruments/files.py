@@ -149,7 +149,7 @@ class _Reader:
             raise _NoSpectrumError(error) from None
         if not spectra:
             raise _NoSpectrumError(
-                "It is a table with no axis. Upload it alone, then append or join it."
+                "It has no axis with values beside it. Upload a table alone, to append or join it."
             )
         self.formats[grid.read["format"]] += 1
         return spectra
@@ -162,7 +162,7 @@ class _Reader:
             self._rows, self._widest = self._rows + 1, max(self._widest, len(positions))
             self.request.limits.check_shape(self._rows, self._widest)
             if not np.isfinite(positions).all() or len(positions) != len(spectrum.values):
-                raise ValueError("its axis does not fit its values")
+                raise InputError("The spectrum is damaged: its axis does not fit its values.")
             if not spectrum.is_peaks and not 1 < len(np.unique(positions)) == len(positions):
                 raise InputError("A spectrum needs two points or more, at different positions.")
             kept.append(spectrum)

@@ -11,10 +11,10 @@ import numpy as np
 
 from fewdim.arrays import Floats
 from fewdim.errors import InputError
-from fewdim.schema.spectra import is_axis
 from fewdim.tables.formats.instruments.spectrum import (
     InstrumentFormat,
     Spectrum,
+    is_peak_list,
     quantity_in,
     unit_in,
 )
@@ -89,7 +89,7 @@ def _spectrum(block: Block, label: str, limits: Limits) -> Spectrum:
         block.get("TITLE", "").partition("\n")[0].strip(),
         unit_in(block.get("XUNITS", "")),
         quantity_in(block.get("YUNITS", "")),
-        is_peaks=label == "PEAKTABLE" and not is_axis(positions),
+        is_peaks=label == "PEAKTABLE" and is_peak_list(positions),
     )
 
 

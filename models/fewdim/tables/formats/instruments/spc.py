@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from fewdim.errors import InputError
-from fewdim.schema.spectra import is_axis
 from fewdim.tables.formats.instruments.spectrum import (
     InstrumentFormat,
     Spectrum,
+    is_peak_list,
     needs_extra,
     quantity_in,
     unit_in,
@@ -51,7 +51,7 @@ def read(data: bytes, request: ReadRequest) -> Iterator[Spectrum]:
         if not flags.TMULTI and header.fexp != _FLOATS:
             part.header.subexp = header.fexp  # A lone spectrum's own exponent is often left at 0.
         positions = np.asarray(part.xarray if flags.TXYXYS else shared, float)
-        is_peaks = bool(flags.TXYXYS) and not is_axis(positions)
+        is_peaks = bool(flags.TXYXYS) and is_peak_list(positions)
         yield Spectrum(positions, np.asarray(part.yarray, float), "", unit, quantity, is_peaks)
 
 

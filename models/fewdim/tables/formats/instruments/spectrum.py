@@ -5,8 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
+
 from fewdim.arrays import Floats
 from fewdim.errors import InputError
+from fewdim.schema.spectra import is_axis
 from fewdim.tables.grid import ReadRequest
 from fewdim.tables.options import Format
 
@@ -48,6 +51,12 @@ class InstrumentFormat:
 
     def recognises(self, data: bytes) -> bool:
         return re.match(self.signature, data) is not None
+
+
+def is_peak_list(positions: Floats) -> bool:
+    """For pairs that may be either: some programs store a whole spectrum as a table of peaks."""
+    steps = np.abs(np.diff(positions))
+    return not is_axis(positions) or bool(steps.max() > 1.9 * np.median(steps))
 
 
 def unit_in(text: str) -> str:
