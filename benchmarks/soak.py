@@ -6,15 +6,25 @@
 import argparse
 import random
 import tempfile
+import time
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from fewdim_service.store.tables import file_columns
 from tests.support.processes import Server, Worker, until
 from tests.support.soak import VICTIMS, Soak
 from tests.support.stores import S3, Postgres
 
-NAMED = " UNION ".join(f"SELECT file FROM {table}" for table in ("datasets", "models", "jobs"))
+NAMED = " UNION ".join(f"SELECT {c.name} FROM {c.table.name}" for c in file_columns())
+
+
+def announced(victims):
+    started = time.monotonic()
+    for done, victim in enumerate(victims, 1):
+        yield victim
+        if done % 50 == 0 or done == len(victims):
+            print(f"{done:,} kills in {time.monotonic() - started:,.0f} s", flush=True)
 
 
 def main():
@@ -36,14 +46,17 @@ def main():
 
         soak = Soak(api, workers, options.seed)
         victims = random.Random(options.seed).choices(VICTIMS, (3, 3, 3, 1), k=options.kills)
-        soak.run(victims, pause=1)
+        soak.run(announced(victims), pause=0.5)
         soak.audit()
 
         query = postgres.query if options.cluster else api.query
         stored = partial(s3.fs.find, "fewdim") if options.cluster else partial(api.files, "")
         query("UPDATE pending_files SET expires = 1")  # As if a day had passed.
-        named = {Path(file).name for [file] in query(NAMED) if file} | {"ready"}
-        until(lambda: {Path(file).name for file in stored()} <= named)
+
+        def names(files):
+            return {Path(file).name for file in files if file}
+
+        until(lambda: names(stored()) <= names(file for [file] in query(NAMED)) | {"ready"})
     for name, count in sorted(soak.counts.items()):
         print(f"{count:8,} {name}")
     print("Every job ended once, all that is listed is whole, and no stray file is left.")

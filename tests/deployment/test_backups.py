@@ -91,6 +91,24 @@ def test_a_delete_in_the_middle_of_a_backup_is_followed(server, tmp_path, monkey
     assert (done.datasets, done.lacking) == (ok(server.http.get("/datasets"))["total"], [])
 
 
+def test_logs_labels_and_original_uploads_come_back(server, parts_dataset, start_server, tmp_path):
+    server.fit(name="backed-up", dataset=parts_dataset, **SIZE)
+    ok(server.http.put("/models/backed-up/log", json={"key": "tag"}))
+    rows = parts(30, seed=1).to_dict("records")
+    server.predict("backed-up", rows)
+    ok(server.http.post("/models/backed-up/labels", json={"rows": rows[:20]}))
+    status = ok(server.http.get("/models/backed-up/status"))
+    assert (status["rows"], status["labelled"]["rows"]) == (30, 20)
+    semicolons = server.upload(b"a;b\n1;-7\n2;3\n", missing="-7")
+
+    back_up(Settings(data_dir=server.data_dir), tmp_path / "backup")
+    restore(Settings(data_dir=tmp_path / "data"), tmp_path / "backup")
+    restored = start_server("--no-worker")
+    assert ok(restored.http.get("/models/backed-up/status")) == status
+    reread = {"read": {"separator": "comma"}}
+    assert ok(restored.http.post(f"/datasets/{semicolons}/derive", json=reread))["rows"] == 2
+
+
 def test_the_commands_carry_a_running_server_elsewhere(start_server, tmp_path):
     server, backup = start_server(slots=1), tmp_path / "backup"
     fit = {"name": "saved", "dataset": server.upload(parts()), **SIZE}

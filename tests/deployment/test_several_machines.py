@@ -178,7 +178,10 @@ def test_a_job_waits_out_a_storage_outage(cluster):
 
 def test_a_backup_restores_to_a_cluster_and_to_one_machine(cluster, start_server, tmp_path):
     postgres, backup = cluster.postgres, str(tmp_path / "backup")
-    answer = cluster.api.predict(cluster.api.fit(name="saved", **cluster.fit), ROWS)
+    cluster.api.fit(name="saved", **cluster.fit)
+    ok(cluster.api.http.put("/models/saved/log", json={}))
+    answer = cluster.api.predict("saved", ROWS)
+    log = ok(cluster.api.http.get("/models/saved/log"))
     live = {"database_url": postgres.url(), "storage_url": "s3://fewdim/live"}
     environment = cluster.s3.environment
     taking = Command(tmp_path / "tool", "backup", backup, environment=environment, **live)
@@ -190,6 +193,8 @@ def test_a_backup_restores_to_a_cluster_and_to_one_machine(cluster, start_server
         restoring = Command(tmp_path / name, "restore", backup, **settings)
         assert restoring.finish() == 0, restoring.log
         restored = start_server(data_dir=tmp_path / name, slots=1, **settings)
+        assert ok(restored.http.get("/models/saved/log")) == log
+        assert ok(restored.http.get("/models/saved/status"))["rows"] == len(ROWS)
         assert restored.predict("saved", ROWS) == answer
         assert restored.fit(name="saved", **cluster.fit) == "saved@2"
         restored.stop()

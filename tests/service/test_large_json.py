@@ -1,8 +1,10 @@
 """A large JSON array of numbers takes a faster path, which must never change what a body means."""
 
+import io
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -63,3 +65,9 @@ def test_every_protocol_answers_a_large_matrix_as_it_does_records(server, parts_
         outputs = ok(post("/v2/{}/infer", {"inputs": [tensor]}))["outputs"]
         assert outputs[0]["data"] == pytest.approx(expected)
     assert "Row 300" in problem(post("/{}/predict", {"rows": [*rows, [1.0]]}), 422)
+
+    ok(server.http.put("/models/numeric/log", json={"key": "serial"}))
+    keyed = [[2**62 + number, *row] for number, row in enumerate(rows)]
+    ok(post("/{}/predict", {"columns": ["serial", "a", "b"], "rows": keyed}))
+    logged = server.http.get("/models/numeric/log/rows?format=parquet").content
+    assert pd.read_parquet(io.BytesIO(logged))["key"].tolist() == [str(row[0]) for row in keyed]

@@ -48,8 +48,8 @@ class RowReader:
         self._coded = np.array([column.coded for column in columns], dtype=bool)
         self._any_coded = bool(self._coded.any())
         self._all_numbers = all(column.type == "number" for column in columns)
-        # Whether 1 and 1.0 mean the same in every cell. As a label or a time they may not.
-        self.reads_only_numbers = self._all_numbers and not clock
+        # Whether 1 and 1.0 mean the same in every cell. As a label, a time or a key they may not.
+        self.reads_only_numbers = self._all_numbers and not (clock or carry)
         self._pack = struct.Struct(f"{len(columns)}d").pack
         self._by_name = _picker(self._names)
         self._times_of_day = [
