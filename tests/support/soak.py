@@ -153,6 +153,7 @@ class Soak:
             with suppress(httpx.TransportError):
                 return self._http.request(method, self._api.url + path, **request)
             time.sleep(0.2)
+            return None
 
         return until(attempt)
 
