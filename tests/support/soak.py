@@ -7,7 +7,7 @@ import signal
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import get_args
 
 import httpx
@@ -61,7 +61,7 @@ class Soak:
         """Each kill comes up to `pause` seconds after a job has ended, to hit real work."""
         loads = [(self._predict, 0.2), (self._upload, 2), (self._label, 10)]
         loads += [(self._run_job, 0)] * _JOBS_AT_ONCE
-        with self._http, ThreadPoolExecutor(len(loads)) as threads:
+        with closing(self._http), ThreadPoolExecutor(len(loads)) as threads:
             running = [threads.submit(self._repeat, *load) for load in loads]
 
             def wait_for(condition):
