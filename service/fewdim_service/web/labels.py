@@ -57,6 +57,12 @@ LABELS = {
     "test": "Mark of the test rows",
     "other": "Other settings, as JSON",
     # Using a model.
+    "stored": "Or a data set",
+    "false_alarms": "False alarms",
+    "key": "Column of ids",
+    "keep_days": "Days to keep",
+    "add": "Rows to add",
+    "promote": "Alias to move if it is better",
     "alias": "Alias",
     "against": "Against",
     "dataset": "On the rows of",

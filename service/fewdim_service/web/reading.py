@@ -6,12 +6,14 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Response
 from starlette.datastructures import FormData, UploadFile
 
-from fewdim.errors import InputError
+from fewdim.errors import InputError, LimitError
 from fewdim.tables.derivations import Reread
 from fewdim.tables.options import ReadOptions
 from fewdim_service.errors import ConflictError
 from fewdim_service.handlers.example import add_example
+from fewdim_service.handlers.offloaded import Rows
 from fewdim_service.handlers.service import Service
+from fewdim_service.http import codecs
 from fewdim_service.http.bodies import uploaded
 from fewdim_service.http.routing import Handlers
 from fewdim_service.schemas import Dataset
@@ -63,6 +65,19 @@ async def upload(form: FormData, service: Service) -> Dataset:
         raise InputError("Choose a file first.")
     chunks, name = uploaded(files)
     return await service.datasets.create(chunks, checked(ReadOptions, _options(form)), name)
+
+
+async def rows_from(form: FormData, service: Service) -> Rows:
+    """Those of the form's files, which are not stored, or else of the data set that it names."""
+    if files := _files(form):
+        limits = service.settings.table_limits
+        if sum(file.size or 0 for file in files) > service.settings.max_predict_bytes:
+            raise LimitError("The file is too large to use at once. Upload it as a data set.")
+        content = b"".join([chunk async for chunk in uploaded(files)[0]])
+        return codecs.Body(content, "file", codecs.NO_OPTIONS, limits).read
+    if stored := every(form, "stored"):
+        return await service.datasets.as_rows(stored[0])
+    raise InputError("Choose a file or a data set first.")
 
 
 def _files(form: FormData) -> list[UploadFile]:

@@ -171,6 +171,28 @@ document.addEventListener("click", async ({ target }) => {
   setTimeout(() => (target.textContent = "Copy"), 2000);
 });
 
+// Charts. A point stands for a row of the page's table, and shows whether that is ticked.
+
+const pointsOf = (row) => all(`.chart a[href="#${row.id}"]`);
+
+document.addEventListener("click", (event) => {
+  const point = event.target.closest(".chart a");
+  if (!point) return;
+  event.preventDefault();
+  const row = byId(point.getAttribute("href").slice(1));
+  if (!row) return;
+  for (const each of all("tr.chosen")) each.classList.remove("chosen");
+  row.classList.add("chosen");
+  row.querySelector("input")?.click();
+  const scrolled = row.closest(".scroll");
+  scrolled.scrollTop = row.offsetTop - scrolled.querySelector("thead").offsetHeight;
+});
+
+document.addEventListener("change", ({ target }) => {
+  const row = target.closest("tr[id]");
+  for (const point of row ? pointsOf(row) : []) point.classList.toggle("ticked", target.checked);
+});
+
 // Running jobs.
 
 async function follow(live) {
