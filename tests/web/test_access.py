@@ -67,7 +67,8 @@ def test_a_phone_reaches_every_column_and_button(server, parts_dataset, grade_mo
     model = f"/ui/models/{grade_model}"
     page = open_page(server, viewport={"width": 320, "height": 640})
     paths = ["/", "/ui/datasets", f"/ui/datasets/{parts_dataset}", "/ui/jobs", f"/ui/jobs/{sweep}"]
-    for path in [*paths, "/ui/models", model, f"{model}/predict", f"{model}/versions"]:
+    tabs = [f"{model}/{tab}" for tab in ("samples", "predict", "check", "live", "versions")]
+    for path in [*paths, "/ui/models", model, *tabs]:
         assert page.goto(path).ok
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") == 320, path

@@ -17,6 +17,7 @@ from tests.web.steps import (
     press,
     press_for_page,
     row_of,
+    set_up_fit,
     shown_id,
     shown_plots,
     unfold,
@@ -142,8 +143,11 @@ def test_any_column_of_a_wide_table_is_found_retyped_and_chosen(server, open_pag
 
 def test_tables_are_joined_appended_and_drawn(server, open_page):
     parts = samples.parts(40)
-    lab, more = server.upload(parts[["tag", "size"]]), server.upload(samples.parts(10, seed=1))
-    page = open_page(server, f"/ui/datasets/{server.upload(parts.drop(columns='size'))}")
+    lab, more = (
+        server.upload(parts[["tag", "size", "grade"]]),
+        server.upload(samples.parts(10, seed=1)),
+    )
+    page = open_page(server, f"/ui/datasets/{server.upload(parts.iloc[:, :5])}")
     unfold(page, "Join another")
     field(page, "Table to join").select_option(lab)
     press(page, "Join")
@@ -151,6 +155,12 @@ def test_tables_are_joined_appended_and_drawn(server, open_page):
     field(page, "Match on").select_option("tag")
     press(page, "Join")
     expect(page.get_by_text("40 rows · 7 columns")).to_be_visible()
+    joined = page.url
+    set_up_fit(page, "web-joined", "size")
+    fit(page)
+    assert ok(server.http.get("/models/web-joined"))["spec"]["ignore"] == ["grade"]
+
+    page.goto(joined)
     unfold(page, "Append another")
     field(page, "Table to append").select_option(more)
     press(page, "Append")

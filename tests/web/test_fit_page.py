@@ -1,5 +1,6 @@
 """The fit form, and the pages of the jobs that it starts."""
 
+import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -33,6 +34,26 @@ def test_a_date_under_automatic_tests_the_last_rows(server, open_page):
     validation = ok(server.http.get("/models/web-days/metrics"))["validation"]
     assert validation["type"] == "ordered"
     expect(page.get_by_text(f"the last {validation['test_rows']} rows by 'day'")).to_be_visible()
+
+
+def test_own_test_rows_a_range_and_a_limit_on_columns_reach_the_fit(server, open_page):
+    table = pd.DataFrame(
+        np.random.default_rng(0).normal(size=(80, 12)), columns=range(900, 1020, 10)
+    )
+    table = table.assign(y=3 * table[950], set=["train", "train", "train", "test"] * 20)
+    page = open_page(server, f"/ui/datasets/{server.upload(table)}")
+    set_up_fit(page, "web-own", "y")
+    field(page, "Components").fill("")
+    field(page, "Reducer").select_option(label="None")
+    unfold(page, "Choose the test rows")
+    field(page, "Group, order or mark by").select_option("set")
+    field(page, "Mark of the test rows").fill("test")
+    unfold(page, "Choose the inputs")
+    field(page, "Use only the columns").fill("930..990")
+    field(page, "Most columns to need").fill("1")
+    fit(page)
+    expect(page.get_by_text("Tested on the 20 rows that 'set' marks")).to_be_visible()
+    assert [each["name"] for each in ok(server.http.get("/models/web-own"))["inputs"]] == ["950"]
 
 
 def test_the_form_comes_back_after_a_cancel_a_failure_or_back(server, parts_dataset, open_page):
@@ -99,10 +120,10 @@ def test_a_sweep_runs_as_entered_and_a_cell_is_fitted_under_a_chosen_name(
 ):
     server.fit(name="web-swept", dataset=parts_dataset, **samples.GRADE)
     page = open_page(server, f"/ui/datasets/{server.upload(samples.parts(60))}")
-    page.get_by_label("Compare").check()
     field(page, "Column to predict").select_option("grade")
     field(page, "Model name").fill("web-swept")
     expect(page.locator("#served")).to_contain_text("get version 1 now")
+    page.get_by_label("Compare").check()
     page.get_by_role("checkbox", name="ICA").uncheck()
     page.get_by_role("checkbox", name="RBF").uncheck()
     page.get_by_role("checkbox", name="Evolutionary").check()

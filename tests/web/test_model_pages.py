@@ -2,11 +2,12 @@
 
 import re
 
+import numpy as np
 from playwright.sync_api import expect
 
 from tests.support import samples
 from tests.support.processes import ok
-from tests.web.steps import alert, field, follow, press, row_of
+from tests.web.steps import alert, field, fit, follow, press, row_of, shown_plots
 
 
 def test_an_answer_has_the_digits_of_its_interval_and_never_outlasts_its_row(server, open_page):
@@ -75,3 +76,85 @@ def test_an_alias_shows_among_many_recalibrated_versions(server, parts_dataset, 
     newest = row_of(page, "Versions", "web-many@53")
     expect(newest).to_contain_text("Recalibrated from web-many@1")
     expect(newest).to_contain_text(f"{made['after']['rmse']:.4g}")
+
+
+def test_a_report_says_when_the_model_is_worse_than_the_baseline(server):
+    table = samples.parts()
+    table.loc[150:, "size"] *= -1
+    last = {"validation": {"type": "ordered", "test_size": 0.25}}
+    server.fit(name="web-worse", dataset=server.upload(table), **samples.SIZE | last)
+    text = server.http.get("/ui/models/web-worse").text
+    assert "Worse than the baseline" in text
+    assert "Tested on the last 50 rows" in text
+
+
+def test_the_form_starts_from_a_real_row(server):
+    angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 200)
+    ring = samples.parts().assign(a=np.cos(angle).round(3), b=np.sin(angle).round(3))
+    server.fit(name="web-ring", dataset=server.upload(ring), **samples.SIZE)
+    text = server.http.get("/ui/models/web-ring/predict").text
+    shown = [float(value) for value in re.findall(r'<input name="\d".* value="(.*?)"', text)]
+    assert np.isclose(ring[["a", "b", "c"]], shown).all(axis=1).any()
+
+
+def test_a_sample_is_picked_in_a_plot_and_left_out(server, open_page):
+    table = samples.parts(80)
+    table.loc[[7, 9], "size"] += [3, 2]
+    server.fit(name="web-review", dataset=server.upload(table), **samples.SIZE)
+    page = open_page(server, "/ui/models/web-review")
+    for row in (7, 9):
+        follow(page, "Samples")
+        page.locator(".chart").last.locator("a").filter(has_text=f"part 0-{row}").first.click()
+        expect(page.get_by_label(f"Leave out row {row}", exact=True)).to_be_checked()
+        press(page, "Fit without them")
+        follow(page, "Read the report")
+    assert ok(server.http.get("/models/web-review"))["spec"]["exclude_rows"] == [7, 9]
+    assert float(page.locator(".score").inner_text()) < 0.15
+    with page.expect_download() as download:
+        follow(page, "Download the report")
+    assert "How good is it?" in download.value.path().read_text()
+
+
+def test_a_monitor_is_fitted_and_charts_a_fault(server, open_page):
+    normal, later = (samples.parts(300, seed)[["a", "b", "c"]] for seed in (0, 1))
+    later.loc[200:, "b"] += 20
+    faulty = server.upload(later)
+    page = open_page(server, f"/ui/datasets/{server.upload(normal)}")
+    page.get_by_label("Monitor").check()
+    field(page, "Model name").fill("web-monitor")
+    unfold(page, "Choose the inputs")
+    field(page, "Rows to look back").fill("auto")
+    fit(page)
+    assert "Control chart" in shown_plots(page)
+
+    follow(page, "Check")
+    field(page, "Or a data set").select_option(faulty)
+    press(page, "Check the rows")
+    expect(page.locator("#control .name").first).to_have_text("b")
+    checked = ok(server.http.post("/models/web-monitor/check", json={"dataset": faulty}))
+    expect(page.locator("circle.flagged")).to_have_count(checked["unusual"].count(True))
+
+
+def test_a_live_model_is_logged_labelled_and_refitted(server, open_page, tmp_path):
+    server.fit(name="web-live", dataset=server.upload(samples.parts(60)), **samples.SIZE)
+    ok(server.http.put("/models/web-live/aliases/live", json={"version": 1}))
+    page = open_page(server, "/ui/models/web-live/live")
+    field(page, "Column of ids").fill("tag")
+    press(page, "Start the log")
+    expect(page.get_by_text("None has come yet")).to_be_visible()
+
+    later = samples.parts(200, seed=5).eval("size = size + 4")
+    server.predict("web-live@live", later.drop(columns="size").to_dict("records"))
+    later[["tag", "size"]].to_csv(tmp_path / "lab.csv", index=False)
+    page.get_by_label("A file").set_input_files(tmp_path / "lab.csv")
+    press(page, "Add the labels")
+    expect(page.get_by_text("200 of 200 labels found a logged row")).to_be_visible()
+    assert 3.9 < float(page.locator(".score").first.inner_text()) < 4.1
+
+    field(page, "Alias to move").fill("live")
+    press(page, "Refit")
+    expect(page.get_by_text("now means the new version")).to_be_visible()
+    assert ok(server.http.get("/models/web-live@live"))["version"] == 2
+    follow(page, "Read the report")
+    follow(page, "Samples")
+    expect(page.get_by_role("heading", name="260 samples")).to_be_visible()

@@ -76,7 +76,10 @@ def test_a_model_downloads_as_onnx(server, size_model):
 )
 def test_every_kind_of_model_has_its_pages(server, parts_dataset, spec, said):
     url = f"/ui/models/{server.fit(name='kinds', dataset=parts_dataset, **samples.SIZE | spec)}"
-    for path in ("/", "/ui/models", url, f"{url}/versions?dataset={parts_dataset}"):
+    tabs = [f"{url}/check", f"{url}/live"]
+    if spec.get("target", "size"):
+        tabs.append(f"{url}/samples")
+    for path in ("/", "/ui/models", url, f"{url}/versions?dataset={parts_dataset}", *tabs):
         assert server.http.get(path).is_success, path
     if said:
         assert said in server.http.post(f"{url}/predict", files={"0": (None, "1.5")}).text

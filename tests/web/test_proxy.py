@@ -1,8 +1,8 @@
 """The page and the API behind nginx: as the docs set it up, and with nothing but `proxy_pass`."""
 
 import re
-import shlex
 import ssl
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 from fewdim_service.client import Client
 from tests.support.processes import ok, problem
 from tests.support.samples import SIZE, parts
-from tests.support.stores import Nginx, free_ports
-from tests.web.steps import field
+from tests.support.stores import S3, Nginx, Postgres, free_ports
+from tests.web.steps import drop, follow, from_the_key_to_a_prediction
 
 pytestmark = pytest.mark.slow
 
@@ -30,19 +30,25 @@ BLOCKS = {
 }
 
 
-@pytest.fixture(scope="module", params=BLOCKS)
-def proxy(request, server):
-    """It stands before a server with default settings."""
+@contextmanager
+def proxy_before(server, block):
     [port] = free_ports(1)
-    block = BLOCKS[request.param].replace("listen 443", f"listen 127.0.0.1:{port}")
+    block = block.replace("listen 443", f"listen 127.0.0.1:{port}")
     block = re.sub(r"ssl_certificate \S+;", "ssl_certificate CERTIFICATE;", block)
     block = re.sub(r"ssl_certificate_key \S+;", "ssl_certificate_key KEY;", block)
     with Nginx(block.replace("http://127.0.0.1:8000", server.url), port) as nginx:
         url = f"{'https' if ' ssl;' in block else 'http'}://127.0.0.1:{port}/fewdim/"
         trust = ssl.create_default_context(cafile=nginx.certificate)
-        key = (server.data_dir / "api-key").read_text().strip()
+        key = server.settings.get("api_key") or (server.data_dir / "api-key").read_text().strip()
         with httpx.Client(base_url=url, verify=trust, trust_env=False, timeout=60) as http:
             yield SimpleNamespace(url=url, http=http, key=key, certificate=nginx.certificate)
+
+
+@pytest.fixture(scope="module", params=BLOCKS)
+def proxy(request, server):
+    """It stands before a server with default settings."""
+    with proxy_before(server, BLOCKS[request.param]) as running:
+        yield running
 
 
 def test_the_api_needs_the_key_and_works_with_it(proxy, parts_dataset, monkeypatch):
@@ -60,33 +66,31 @@ def test_the_api_needs_the_key_and_works_with_it(proxy, parts_dataset, monkeypat
         assert len(client.predict(client.fit(parts(), name="proxied", **SIZE), parts())) == 200
 
 
-def test_the_page_works_from_the_key_to_a_prediction(proxy, open_page, tmp_path):
-    parts().drop(columns="grade").to_csv(tmp_path / "proxied.csv", index=False)
+def test_the_page_works_from_the_key_to_a_prediction(proxy, open_page):
     page = open_page(proxy, "ui/models", ignore_https_errors=True)
-    page.get_by_label("API key").fill(proxy.key)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", name="Models")).to_be_visible()
-    page.get_by_role("link", name="fewdim").click()
-    page.get_by_label("Drop a table here").set_input_files(tmp_path / "proxied.csv")
-    page.get_by_label("Column to predict").select_option("size")
-    page.get_by_text("More settings").click()
-    field(page, "Reducer").select_option("none")
-    field(page, "Network").select_option("linear")
-    page.get_by_role("button", name="Fit the model").click()
-    page.get_by_role("link", name="Read the report").click()
-    expect(page.locator(".plot img").first).to_have_js_property("complete", True)
-    assert page.locator(".plot img").first.evaluate("picture => picture.naturalWidth")
-    page.get_by_role("link", name="Predict", exact=True).click()
-    page.get_by_role("button", name="Predict").click()
-    expect(page.locator("#answer .score")).to_be_visible()
-    curl = shlex.split(page.locator("#curl").inner_text())
-    assert curl[1].startswith(f"{proxy.url}models/proxied@")
-    assert "Authorization" in curl[3]
+    from_the_key_to_a_prediction(page, proxy.url, proxy.key)
 
     page.get_by_role("link", name="API").click()
     page.get_by_text("/datasets", exact=True).first.click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table tbody .response-col_status")).to_have_text("201")
+
+
+def test_the_page_works_over_tls_on_postgresql_and_s3(start_server, open_page):
+    with Postgres() as postgres, S3() as s3:
+        stores = {"database_url": postgres.url(), "storage_url": "s3://fewdim/pages"}
+        server = start_server(environment=s3.environment, api_key="secret", slots=1, **stores)
+        with proxy_before(server, BLOCKS["documented"]) as proxy:
+            page = open_page(proxy, "ui/models", ignore_https_errors=True)
+            from_the_key_to_a_prediction(page, proxy.url, proxy.key)
+            drop(page, "monday.csv", parts(5))
+            with page.expect_download() as download:
+                follow(page, "Download CSV")
+            assert download.value.suggested_filename == "short-pass-1-monday.csv"
+            page.close()
+        assert postgres.query("SELECT name FROM models") == [("short-pass",)]
+        assert s3.fs.find("fewdim/pages/models")
+        server.stop()
 
 
 def test_a_proxy_may_leave_its_path_on(start_server):

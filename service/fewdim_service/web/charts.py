@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fewdim.wording import within
 
-_TICKS = 5
+_TICKS = 7
 _MARGIN = 0.04
 
 

@@ -3,12 +3,13 @@
 from collections import Counter
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from fewdim.reports import Checked
 from fewdim.wording import figure
 from fewdim_service.http.routing import Handlers
+from fewdim_service.web.calls import call_of
 from fewdim_service.web.charts import Axis, Chart, Point
 from fewdim_service.web.forms import Form, posted
 from fewdim_service.web.models import tab
@@ -29,9 +30,10 @@ class _Limit(BaseModel):
 
 
 @router.get("")
-async def show_check_form(ref: str, service: Handlers) -> Response:
-    model = await service.models.get(ref)
-    return await tab("check.html", ref, model, service, datasets=await recent_datasets(service))
+async def show_check_form(ref: str, request: Request, service: Handlers) -> Response:
+    model, datasets = await service.models.get(ref), await recent_datasets(service)
+    call = call_of(request, ref, "check")
+    return await tab("check.html", ref, model, service, datasets=datasets, call=call)
 
 
 @router.post("")

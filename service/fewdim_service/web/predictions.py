@@ -3,10 +3,8 @@
 import json
 import math
 import re
-import shlex
 from contextlib import suppress
 from functools import partial
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
@@ -16,9 +14,9 @@ from fewdim.reports import InputDescription
 from fewdim.schema.names import normalise_name
 from fewdim_service.handlers.service import Service
 from fewdim_service.http import codecs
-from fewdim_service.http.proxies import public_url
 from fewdim_service.http.routing import Handlers
 from fewdim_service.schemas import Model, ScoringRequest
+from fewdim_service.web.calls import call_of
 from fewdim_service.web.forms import Form, filled
 from fewdim_service.web.jobs import start
 from fewdim_service.web.models import tab
@@ -28,7 +26,6 @@ router = APIRouter(prefix="/models/{ref}")
 
 _MOST_FIELDS = 500
 _MOST_REASONS = 8
-_HAS_ONNX = bool(find_spec("onnx"))
 _MAY_MARK_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 Row = dict[str, Any]
@@ -112,18 +109,5 @@ async def _reasons(service: Service, model: Model, body: codecs.Body) -> Reasons
 async def _page(
     ref: str, request: Request, service: Service, model: Model, row: Row | None, **answered: object
 ) -> Response:
-    action = "transform" if model.task == "transform" else "predict"
-    words = ['-H "Authorization: Bearer $FEWDIM_API_KEY"'] if request.scope["needs_key"] else []
-    words += ["-d", shlex.quote(json.dumps({"rows": [row]}))] if row else ["-F", "file=@rows.csv"]
-    return await tab(
-        "predict.html",
-        ref,
-        model,
-        service,
-        row=row,
-        curl_root=f"{public_url(request.scope)}/",
-        curl_path=f"models/{ref}/{action}",
-        curl_options=" ".join(words),
-        has_onnx=_HAS_ONNX,
-        **answered,
-    )
+    call = call_of(request, ref, "transform" if model.task == "transform" else "predict", row)
+    return await tab("predict.html", ref, model, service, row=row, call=call, **answered)

@@ -123,6 +123,7 @@ document.addEventListener("submit", async (event) => {
 });
 
 document.addEventListener("change", ({ target }) => {
+  if (target.name === "stored") target.form.elements.file.value = ""; // One source of rows.
   if (!target.matches("[data-submits]") || !target.files.length) return;
   target.form.ariaBusy = null; // This file takes the place of one that is still on its way.
   target.form.requestSubmit();
