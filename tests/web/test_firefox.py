@@ -7,6 +7,8 @@ from tests.support.programs import require
 from tests.web.steps import alert, from_the_key_to_a_prediction
 
 KEY = "se:cr@t/%41+key"
+# This Firefox cannot emulate media features.
+_AS_IT_IS = dict.fromkeys(["color_scheme", "contrast", "forced_colors", "reduced_motion"], "null")
 _OFFLINE = {"network.dns.disabled": True, "network.proxy.type": 0}
 
 
@@ -19,7 +21,7 @@ def browser(playwright):
 
 def test_the_page_works_from_the_key_to_a_prediction(start_server, open_page):
     server = start_server(api_key=KEY, slots=1)
-    page = open_page(server, "/ui/models")
+    page = open_page(server, "/ui/models", **_AS_IT_IS)
     page.get_by_label("API key").fill("guess")
     page.keyboard.press("Enter")
     expect(alert(page)).to_contain_text("key is wrong")

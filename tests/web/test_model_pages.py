@@ -7,7 +7,9 @@ from playwright.sync_api import expect
 
 from tests.support import samples
 from tests.support.processes import ok
-from tests.web.steps import alert, field, fit, follow, press, row_of, shown_plots
+from tests.web.steps import alert, field, fit, follow, press, row_of, shown_plots, unfold
+
+EXACT = samples.SIZE | {"reducer": "none"}
 
 
 def test_an_answer_has_the_digits_of_its_interval_and_never_outlasts_its_row(server, open_page):
@@ -100,7 +102,7 @@ def test_the_form_starts_from_a_real_row(server):
 def test_a_sample_is_picked_in_a_plot_and_left_out(server, open_page):
     table = samples.parts(80)
     table.loc[[7, 9], "size"] += [3, 2]
-    server.fit(name="web-review", dataset=server.upload(table), **samples.SIZE)
+    server.fit(name="web-review", dataset=server.upload(table), **EXACT)
     page = open_page(server, "/ui/models/web-review")
     for row in (7, 9):
         follow(page, "Samples")
@@ -136,7 +138,7 @@ def test_a_monitor_is_fitted_and_charts_a_fault(server, open_page):
 
 
 def test_a_live_model_is_logged_labelled_and_refitted(server, open_page, tmp_path):
-    server.fit(name="web-live", dataset=server.upload(samples.parts(60)), **samples.SIZE)
+    server.fit(name="web-live", dataset=server.upload(samples.parts(60)), **EXACT)
     ok(server.http.put("/models/web-live/aliases/live", json={"version": 1}))
     page = open_page(server, "/ui/models/web-live/live")
     field(page, "Column of ids").fill("tag")

@@ -8,7 +8,7 @@ from fewdim.plots.kinds import TABLE_VIEWS, TableView
 from fewdim.schema.columns import ColumnType
 from fewdim_service.http.routing import Handlers
 from fewdim_service.schemas import Dataset, ModelFilter, Paging
-from fewdim_service.web.fit_form import NETWORKS, REDUCERS, FitForm, name_from
+from fewdim_service.web.fit_form import NETWORKS, REDUCERS, FitForm, has_form, name_from
 from fewdim_service.web.models import newest_named
 from fewdim_service.web.pages import Paged, go_to, if_there, page, recent_datasets
 
@@ -31,7 +31,8 @@ async def show_dataset(
     """With `job`, the fit form is as it was for that job."""
     dataset = await service.datasets.get(id)
     form = FitForm(dataset=id, target=target, name=name_from(dataset.name or ""))
-    if earlier := job and await if_there(service.jobs.get(job)):
+    earlier = await if_there(service.jobs.get(job)) if job else None
+    if earlier and has_form(earlier):
         form = FitForm.of(earlier, dataset)
     elif "join" in (dataset.derivation or {}):
         first = await if_there(service.datasets.get(dataset.parents[0]))

@@ -40,6 +40,10 @@ def name_from(text: str) -> str:
     return "-".join(re.findall("[a-z0-9]+", PurePath(text).stem.lower()))[:40] or "model"
 
 
+def has_form(job: Job) -> bool:
+    return job.kind != "scoring" and "refit" not in job.request
+
+
 class _Other(BaseModel):
     other: Json[Request]
 

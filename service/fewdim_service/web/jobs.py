@@ -10,7 +10,7 @@ from fewdim_service.errors import NotFoundError
 from fewdim_service.handlers.service import Service
 from fewdim_service.http.routing import Handlers
 from fewdim_service.schemas import FitRequest, Job, ScoringRequest, SweepRequest
-from fewdim_service.web.fit_form import FitForm
+from fewdim_service.web.fit_form import FitForm, has_form
 from fewdim_service.web.forms import Form, checked, posted
 from fewdim_service.web.models import newest_named
 from fewdim_service.web.pages import Paged, go_to, if_there, page
@@ -56,6 +56,7 @@ async def show_job(id: str, service: Handlers) -> Response:
         "job.html",
         job=job,
         has_dataset=await service.datasets.exists(job.request.get("dataset", "")),
+        is_from_form=has_form(job),
         model=job.model and await if_there(service.models.get(job.model)),
         is_stranded=job.status == "queued" and not (await service.health.ready()).workers,
         sweep_title=SWEEP_TITLE,
