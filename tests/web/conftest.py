@@ -1,4 +1,4 @@
-"""A headless browser on a real server. It is Chromium, unless a module names another."""
+"""Headless Chromium, on a real server."""
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -17,15 +17,11 @@ _OFFLINE = [
 
 # Playwright holds the thread's event loop while it runs, so it must not outlast these tests.
 @pytest.fixture(scope="module")
-def playwright():
+def browser():
+    chromium = require("chromium")
     expect.set_options(timeout=PATIENCE * 1000)
-    with sync_playwright() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def browser(playwright):
-    return playwright.chromium.launch(executable_path=require("chromium"), args=_OFFLINE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=_OFFLINE)
 
 
 @pytest.fixture

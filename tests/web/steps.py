@@ -1,11 +1,8 @@
 """What a person does on a page."""
 
 import re
-import shlex
 
 from playwright.sync_api import expect
-
-from tests.support import samples
 
 
 def drop(page, name, table):
@@ -75,36 +72,3 @@ def shown_plots(page):
         expect(image).to_have_js_property("complete", True)
         assert image.evaluate("image => image.naturalWidth")
     return [image.get_attribute("alt") for image in images]
-
-
-def from_the_key_to_a_prediction(page, url, key):
-    """A short pass over the pages, from the list of models of a server that needs its key."""
-    page.get_by_label("API key").fill(key)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", name="Models", exact=True)).to_be_visible()
-    follow(page, "fewdim")
-    drop(page, "short pass.csv", samples.parts(60).drop(columns="grade"))
-    page.get_by_label("Type of tag").select_option(label="category")
-    press_for_page(page, "Apply the types")
-    field(page, "Colour by").select_option("line")
-    expect(page.locator("#picture img")).to_have_attribute("src", re.compile("colour=line"))
-    assert shown_plots(page)
-    page.reload()
-    page.get_by_label("Leave out tag").check()
-    set_up_fit(page, "short-pass", "size")
-    fit(page)
-    expect(page.locator(".plot img").first).to_have_js_property("complete", True)
-    assert page.locator(".plot img").first.evaluate("picture => picture.naturalWidth")
-
-    follow(page, "Samples")
-    page.locator(".chart").last.locator("a").first.click()
-    expect(page.locator("[name=row]:checked")).to_have_count(1)
-    follow(page, "Versions")
-    press(page, "Set the alias")
-    follow(page, "short-pass@live")
-    follow(page, "Predict")
-    press(page, "Predict")
-    expect(page.locator("#answer .score")).to_be_visible()
-    curl = shlex.split(page.locator("#curl").inner_text())
-    assert curl[1] == f"{url.rstrip('/')}/models/short-pass@live/predict"
-    assert "Authorization" in curl[3]

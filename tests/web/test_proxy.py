@@ -1,6 +1,7 @@
 """The page and the API behind nginx: as the docs set it up, and with nothing but `proxy_pass`."""
 
 import re
+import shlex
 import ssl
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ from fewdim_service.client import Client
 from tests.support.processes import ok, problem
 from tests.support.samples import SIZE, parts
 from tests.support.stores import S3, Nginx, Postgres, free_ports
-from tests.web.steps import drop, follow, from_the_key_to_a_prediction
+from tests.web.steps import drop, field, fit, follow, press, press_for_page, set_up_fit, shown_plots
 
 pytestmark = pytest.mark.slow
 
@@ -49,6 +50,39 @@ def proxy(request, server):
     """It stands before a server with default settings."""
     with proxy_before(server, BLOCKS[request.param]) as running:
         yield running
+
+
+def from_the_key_to_a_prediction(page, url, key):
+    """A short pass over the pages, from the list of models of a server that needs its key."""
+    page.get_by_label("API key").fill(key)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Models", exact=True)).to_be_visible()
+    follow(page, "fewdim")
+    drop(page, "short pass.csv", parts(60).drop(columns="grade"))
+    page.get_by_label("Type of tag").select_option(label="category")
+    press_for_page(page, "Apply the types")
+    field(page, "Colour by").select_option("line")
+    expect(page.locator("#picture img")).to_have_attribute("src", re.compile("colour=line"))
+    assert shown_plots(page)
+    page.reload()
+    page.get_by_label("Leave out tag").check()
+    set_up_fit(page, "short-pass", "size")
+    fit(page)
+    expect(page.locator(".plot img").first).to_have_js_property("complete", True)
+    assert page.locator(".plot img").first.evaluate("picture => picture.naturalWidth")
+
+    follow(page, "Samples")
+    page.locator(".chart").last.locator("a").first.click()
+    expect(page.locator("[name=row]:checked")).to_have_count(1)
+    follow(page, "Versions")
+    press(page, "Set the alias")
+    follow(page, "short-pass@live")
+    follow(page, "Predict")
+    press(page, "Predict")
+    expect(page.locator("#answer .score")).to_be_visible()
+    curl = shlex.split(page.locator("#curl").inner_text())
+    assert curl[1] == f"{url}models/short-pass@live/predict"
+    assert "Authorization" in curl[3]
 
 
 def test_the_api_needs_the_key_and_works_with_it(proxy, parts_dataset, monkeypatch):
