@@ -6,16 +6,20 @@ import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
 import httpx
+import pandas as pd
 import psutil
+import pyarrow as pa
 
 from benchmarks.harness import NO_TELEMETRY, ONE_THREAD, on_core, report_of
 from tests.support.processes import until
 
+ARROW = "application/vnd.apache.arrow.stream"
 KEY = "benchmark-key-0123456789abcdef"
 SECONDS, ROUNDS = 2, 3
 SCRIPT = """
@@ -48,9 +52,9 @@ class Call(NamedTuple):
         kind = self.media_type
         return {"Content-Type": kind, "Accept": kind, "Authorization": f"Bearer {KEY}"}
 
-    def once(self) -> httpx.Response:
-        reply = httpx.post(self.url, content=self.content, headers=self.headers, trust_env=False)
-        return reply.raise_for_status()
+    def once(self, client: httpx.Client | None = None) -> httpx.Response:
+        post = client.post if client else partial(httpx.post, trust_env=False)
+        return post(self.url, content=self.content, headers=self.headers).raise_for_status()
 
     def load(self, scratch: Path, connections: int) -> Load:
         (scratch / "body").write_bytes(self.content)
@@ -60,6 +64,13 @@ class Call(NamedTuple):
         rate, p99, errors = report_of(*on_core(1), "wrk", *options, self.url)
         assert not errors, f"{errors} requests to {self.url} failed"
         return Load(rate, p99)
+
+
+def as_arrow(frame: pd.DataFrame) -> bytes:
+    table, sink = pa.Table.from_pandas(frame, preserve_index=False), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
 
 
 def race(scratch: Path, connections: int, *calls: Call) -> list[Load]:

@@ -13,7 +13,7 @@ MAX_TRAINING_ROWS = 3000
 TABLES = {
     "turbine": ("field/gt_2011.csv", "NOX", "CO"),
     "bank": ("field/bank-additional.csv", "y", "duration"),
-    "plant faults": ("plant/tep_faults.parquet", "fault", ""),
+    "plant-faults": ("plant/tep_faults.parquet", "fault", ""),
     "tecator": ("field/tecator.arff", "fat", "principal.*|moisture|protein"),
     "purees": ("wide/purees.parquet", "label", "set"),
     "retention": ("wide/retention.parquet", "index", "set"),

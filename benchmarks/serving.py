@@ -1,4 +1,4 @@
-"""Predictions over HTTP on one core: 30 named columns, 10 components, 32 hidden units."""
+"""Predictions over HTTP on one core: default models of real tables, then one small network."""
 
 import json
 import os
@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from benchmarks import default_models
 from benchmarks.harness import PEERS, heading, peer_python, row
-from benchmarks.load import KEY, Call, free_port, peer_server, race
+from benchmarks.load import ARROW, KEY, Call, as_arrow, free_port, peer_server, race
 from tests.support.processes import Command, Server, until
 
-ARROW = "application/vnd.apache.arrow.stream"
 SPEC = {
     "target": "y",
     "reducer": {"type": "pca", "components": 10},
@@ -32,6 +32,13 @@ def sensors(rows: int, columns: int = 30) -> pd.DataFrame:
 
 
 def run(scratch: Path, data: Path | None) -> None:
+    if data:
+        default_models.run(scratch, data)
+    _small_network(scratch)
+
+
+def _small_network(scratch: Path) -> None:
+    """30 named columns, 10 components and 32 hidden units, beside other servers of the same."""
     table = sensors(5000)
     train, new, actual = table[1000:], table[:1000].drop(columns="y"), table.y[:1000]
     record, arrays = {"rows": new[:1].to_dict("records")}, new.to_numpy().tolist()
@@ -46,7 +53,6 @@ def run(scratch: Path, data: Path | None) -> None:
         dataset = server.upload(train)
         server.fit(name="single", dataset=dataset, **SPEC)
         server.fit(name="averaged", dataset=dataset, **SPEC | {"average": True})
-        server.fit(name="searched", dataset=dataset, target="y")
         coded = train.assign(line=np.resize(["east", "west", "north"], len(train)))
         server.fit(name="coded", dataset=server.upload(coded), **SPEC)
         for thread in server.process.threads():
@@ -55,7 +61,7 @@ def run(scratch: Path, data: Path | None) -> None:
 
         url = f"{server.url}/models/single/predict"
         one, many = Call(url, record), Call(url, {"columns": list(new), "rows": arrays})
-        arrow = Call(url, _as_arrow(new), ARROW)
+        arrow = Call(url, as_arrow(new), ARROW)
         ml_one = [Call(f"{mlserver}/{name}/infer", tensor(1)) for name in ("plain", "batched")]
         ml_many = Call(f"{mlserver}/plain/infer", tensor(1000))
         onnx_one, onnx_many = (
@@ -77,16 +83,15 @@ def run(scratch: Path, data: Path | None) -> None:
         idle, peer = race(scratch, 1, one, ml_one[0])
         _compare("1 row, 1 connection, requests/s", "MLServer", idle.rate, peer.rate)
         row("Its p99, ms", "MLServer", idle.p99, peer.p99, "")
-        as_json, as_arrow, *peers = race(scratch, 4, many, arrow, ml_many, onnx_many)
+        by_json, by_arrow, *peers = race(scratch, 4, many, arrow, ml_many, onnx_many)
         name = ("MLServer", "FastAPI + onnxruntime")[peers.index(max(peers))]
-        _compare("1,000 rows, JSON, requests/s", name, as_json.rate, max(peers).rate)
-        _compare("1,000 rows, Arrow, requests/s", f"{name}, JSON", as_arrow.rate, max(peers).rate)
+        _compare("1,000 rows, JSON, requests/s", name, by_json.rate, max(peers).rate)
+        _compare("1,000 rows, Arrow, requests/s", f"{name}, JSON", by_arrow.rate, max(peers).rate)
         memory = [each.memory_info().rss / 1e6 for each in (server.process, process)]
         row("Memory after all that, MB", "MLServer", *memory, "")
 
         others = {
             "1 row, average of five networks": Call(url.replace("single", "averaged"), record),
-            "1 row, the default search's blend": Call(url.replace("single", "searched"), record),
             "1 row, with a category": Call(
                 url.replace("single", "coded"), {"rows": [record["rows"][0] | {"line": "west"}]}
             ),
@@ -110,13 +115,6 @@ def run(scratch: Path, data: Path | None) -> None:
 
 def _compare(work: str, peer: str, ours: float, theirs: float) -> None:
     row(work, peer, ours, theirs, f"{ours / theirs:.1f}x")
-
-
-def _as_arrow(frame: pd.DataFrame) -> bytes:
-    table, sink = pa.Table.from_pandas(frame, preserve_index=False), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue().to_pybytes()
 
 
 def _start_peers(stack: ExitStack, scratch: Path, train: pd.DataFrame) -> tuple[str, Any, str]:
