@@ -106,7 +106,8 @@ async def _body(
 
 
 def _run(service: Service, ref: str, work: Work, body: codecs.Body) -> Awaitable[bytes]:
-    return service.predictions.run(ref, work, len(body.content), heavy=body.format == "file")
+    heavy, is_arrow = body.format == "file", body.format == "arrow"
+    return service.predictions.run(ref, work, len(body.content), heavy=heavy, is_arrow=is_arrow)
 
 
 PROTOCOL = Protocol(router, re.compile("/models/[^/]+/(predict|transform|check)"), predict, answer)

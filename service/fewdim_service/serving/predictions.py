@@ -24,6 +24,8 @@ _ON_THE_LOOP_BYTES = 32 * 1024
 _ON_THE_LOOP_WORK = 2**36
 # Decoding holds the GIL, so past this a thread would stall the loop all the same.
 _IN_A_THREAD_BYTES = 2 * 1024 * 1024
+# Arrow needs no decoding, and copying it to another process would take longer than the model.
+_ARROW_IN_A_THREAD_BYTES = 64 * 1024 * 1024
 _BULK_CACHE_BYTES = 2**27
 
 
@@ -58,11 +60,13 @@ class Predictions:
         self._cache = cache
         self._batches = Batches()
 
-    async def run(self, ref: str, work: Work, size: int, *, heavy: bool = False) -> bytes:
+    async def run(
+        self, ref: str, work: Work, size: int, *, heavy: bool = False, is_arrow: bool = False
+    ) -> bytes:
         """`size` is the request's bytes; `heavy` says that reading it needs pandas."""
         version = await self._cache.resolve(ref)
         try:
-            if heavy or size > _IN_A_THREAD_BYTES:
+            if heavy or size > (_ARROW_IN_A_THREAD_BYTES if is_arrow else _IN_A_THREAD_BYTES):
                 encoded = await self._bulk.run(_in_bulk_process, self._files, version, work)
             else:
                 predictor = await self._cache.predictor(version)
@@ -75,7 +79,7 @@ class Predictions:
             await self._cache.refresh()
             if await self._cache.resolve(ref) == version:
                 raise
-            return await self.run(ref, work, size, heavy=heavy)
+            return await self.run(ref, work, size, heavy=heavy, is_arrow=is_arrow)
         telemetry.count_rows(version.name, encoded.rows, encoded.unusual)
         if encoded.logged:
             self._recorder.add(version, *encoded.logged, size)
