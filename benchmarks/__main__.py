@@ -9,6 +9,7 @@ PARTS = (
     "honesty",
     "field",
     "fitting",
+    "monitoring",
     "questions",
     "serving",
     "shaping",

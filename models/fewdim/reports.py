@@ -251,6 +251,7 @@ class ValidationUsed(TypedDict):
     column: NotRequired[str]
     test: NotRequired[Label]
     block: int
+    steps: NotRequired[int]
 
 
 class ValidationReport(ValidationUsed):

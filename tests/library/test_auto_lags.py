@@ -5,16 +5,7 @@ import pytest
 
 import fewdim
 from fewdim.errors import InputError
-from tests.library.made import findings, fit, wandering
-
-
-def delayed(seed, every=1, rows=3000):
-    """`y` follows three of six inputs, each after a delay of its own."""
-    rng, frame = np.random.default_rng(seed), wandering(rows, 6, seed, memory=0.9).add_prefix("u")
-    delays = dict(zip(rng.permutation(frame.columns), [*rng.integers(1, 60, 2), 60], strict=False))
-    a, b, c = (frame[name].shift(delay) for name, delay in delays.items())
-    y = a + np.tanh(2 * b) - 0.5 * c**2 + rng.normal(0, 0.2, rows)
-    return frame.assign(y=y.where(np.arange(rows) % every == 0)), delays
+from tests.library.made import delayed, findings, fit, wandering
 
 
 def found(model):

@@ -36,6 +36,12 @@ class Validation(Settings):
         default=None, description="Of `given`: what `column` holds in the test rows."
     )
     block: int = Field(default=1, ge=1, description="Keep runs of this many rows on one side.")
+    steps: int | None = Field(
+        default=None,
+        ge=1,
+        le=20,
+        description="Of `ordered`: test in so many runs, each by a model of all rows before it.",
+    )
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -43,6 +49,8 @@ class Validation(Settings):
             raise ValueError("group validation needs the column that names the groups")
         if self.type == "given" and (self.column is None or self.test_size or self.block > 1):
             raise ValueError("given validation takes a column, and its value in the test rows")
+        if self.steps is not None and self.type != "ordered":
+            raise ValueError("steps is a setting of ordered validation")
         if self.test is not None and self.type != "given":
             raise ValueError("test is a setting of given validation")
         if self.column is not None and self.type not in ("group", "ordered", "given"):

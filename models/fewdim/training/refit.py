@@ -23,6 +23,8 @@ from fewdim.training.plans import make_plan
 
 # Of added rows in time order, the latest are the test: this share, up to a fifth of all rows.
 TESTED_SHARE, MOST_TESTED = 0.5, 0.2
+# They are tested in steps, since a model that stopped halfway would be as stale as the old one.
+STEPS = 5
 # With fewer added rows in no order, every one of them is tested, by cross-validation.
 MANY_ROWS = 500
 
@@ -133,7 +135,7 @@ def _validation(old: Validation, added: int, earlier: int) -> Validation:
     """One that tests enough of the added rows, and lets the scored model learn from the others."""
     if old.type == "ordered":
         share = min(TESTED_SHARE * added / (added + earlier), MOST_TESTED)
-        return Validation(type="ordered", column=old.column, test_size=share)
+        return Validation(type="ordered", column=old.column, test_size=share, steps=STEPS)
     folds = None if added >= MANY_ROWS else old.folds or rules.FOLDS
     if old.type == "group":
         return Validation(type="group", column=old.column, folds=folds, block=old.block)

@@ -69,9 +69,10 @@ def make_splits(inspection: Inspection, seed: int, repeat: int = 0) -> Splits:
         whole = Fold(rows[~test], rows[test])
         inner = _inner_folds(inspection, whole.train, rng)
         tuning = _enough(inner, rules.TUNING_ROWS)
-        scored = Split(whole, tuning, _enough(inner, rules.CALIBRATION_ROWS))
-        calibration = _enough([whole, *inner], rules.CALIBRATION_ROWS)
-        splits = Splits([scored], Split(Fold(rows, rows[:0]), tuning, calibration))
+        tests = _in_steps(whole, inspection)
+        scored = [Split(fold, tuning, _enough(inner, rules.CALIBRATION_ROWS)) for fold in tests]
+        calibration = _enough([*reversed(tests), *inner], rules.CALIBRATION_ROWS)
+        splits = Splits(scored, Split(Fold(rows, rows[:0]), tuning, calibration))
     if min(len(split.whole.train) for split in splits.scored) < FEWEST_TRAINING_ROWS:
         raise InputError(
             f"That validation leaves under {FEWEST_TRAINING_ROWS} rows to train on. Hold out fewer."
@@ -82,6 +83,15 @@ def make_splits(inspection: Inspection, seed: int, repeat: int = 0) -> Splits:
 def every_row_folds(inspection: Inspection, seed: int) -> list[Fold]:
     """They hold out each row once, and keep groups and runs of time together."""
     return _inner_folds(inspection, inspection.order, np.random.default_rng(seed))
+
+
+def _in_steps(whole: Fold, inspection: Inspection) -> list[Fold]:
+    """The test rows in runs, each of which joins the training rows once it has been tested."""
+    if not (steps := inspection.validation.steps):
+        return [whole]
+    test = whole.held_out
+    runs = first_places(inspection.groups[test]) * steps // len(test)
+    return [Fold(np.append(whole.train, test[runs < run]), test[runs == run]) for run in np.unique(runs)]
 
 
 def _cross_validated(inspection: Inspection, parts: Ints, rng: np.random.Generator) -> Splits:
