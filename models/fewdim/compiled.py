@@ -10,13 +10,11 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 import platformdirs
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 f32: Any = np.float32
 ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
@@ -30,7 +28,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiled at its first call, and kept on disk if there is anywhere to write."""
     folder = cache_folder()
     # numba reads this setting as it decorates. Other libraries' kernels must not be affected.
@@ -63,7 +61,7 @@ def cache_folder() -> Path | None:
     return None
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
-
-from typing_extensions import TypedDict
+from typing import TypedDict
 
 # A finding about more rows or columns names the first of them. Its message gives the count.
 MAX_NAMED = 1000

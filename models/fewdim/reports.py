@@ -4,9 +4,7 @@ They are typed dictionaries, so a result is the same JSON in the library, over H
 client. Where the fields depend on the kind of model, `task` says which they are.
 """
 
-from typing import Any, Literal, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from fewdim.findings import Finding
 from fewdim.schema.columns import ColumnType, Label, RowWarning

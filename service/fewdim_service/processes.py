@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
@@ -19,8 +19,6 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 from fewdim.errors import LimitError
 from fewdim_service import logs
 from fewdim_service.errors import UnavailableError
-
-T = TypeVar("T")
 
 _ENVIRONMENT = {
     # loky would retire a process that has grown, but ours keep tables cached on purpose.
@@ -88,7 +86,7 @@ class Slot:
         if self._executor is None or not self._loading.done():
             await self.run(os.getpid)
 
-    async def run(self, function: Callable[..., T], *args: object) -> T:
+    async def run[T](self, function: Callable[..., T], *args: object) -> T:
         """The function may be run again, should its process die. A cancel kills the process."""
         for _ in range(_TRIES):
             with suppress(BrokenProcessPool):
@@ -102,7 +100,7 @@ class Slot:
         self._closed = True
         self._kill()
 
-    async def _attempt(self, function: Callable[..., T], *args: object) -> T:
+    async def _attempt[T](self, function: Callable[..., T], *args: object) -> T:
         call: asyncio.Future[T] | None = None
         try:
             if self._closed:
@@ -152,7 +150,7 @@ class Pool:
         for slot in self.slots[:count]:
             slot.start()
 
-    async def run(self, function: Callable[..., T], *args: object) -> T:
+    async def run[T](self, function: Callable[..., T], *args: object) -> T:
         async with self.reserve() as slot:
             return await slot.run(function, *args)
 

@@ -6,17 +6,13 @@ knows, such as a model's ref.
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, TypedDict, TypeVar, cast, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, WrapValidator, create_model
-from typing_extensions import TypedDict
 
 from fewdim import reports
 from fewdim.spec import FitSpec, SweepSpec
 from fewdim.tables.derivations import Duration
-
-T = TypeVar("T")
-Reply = TypeVar("Reply", bound=BaseModel)
 
 NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 ALIAS = "[A-Za-z][A-Za-z0-9._-]{0,99}"
@@ -32,10 +28,12 @@ Level = Annotated[
 ]
 # OpenAPI describes the value, but it passes as it is. Validating a large report would be slow,
 # and would drop the fields that an older client does not know.
-Verbatim = Annotated[T, WrapValidator(lambda value, _: value), SerializeAsAny()]
+# A `type` statement would give each use a schema name of its own.
+_Value = TypeVar("_Value")
+Verbatim = Annotated[_Value, WrapValidator(lambda value, _: value), SerializeAsAny()]
 
 
-def with_fields_of(report: Any) -> Callable[[type[Reply]], type[Reply]]:
+def with_fields_of[Reply: BaseModel](report: Any) -> Callable[[type[Reply]], type[Reply]]:
     """Gives a reply the fields of a library result, as attributes.
 
     One that is absent reads as None, so a client also works with an older server.
@@ -196,7 +194,7 @@ class Job(BaseModel):
     started: datetime | None
     ended: datetime | None
 
-    def result_as(self, _: type[T]) -> T:
+    def result_as[T](self, _: type[T]) -> T:
         """The result of a job that succeeded, for a caller who knows its kind."""
         return cast(T, self.result)
 

@@ -1,7 +1,7 @@
 """What all the estimators share."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast, dataclass_transform
+from typing import Any, cast, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -10,11 +10,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewdim.arrays import Floats, Plain
 
-Class = TypeVar("Class", bound=type)
-
 
 @dataclass_transform(kw_only_default=True)
-def parameters(estimator: Class) -> Class:
+def parameters[Class: type](estimator: Class) -> Class:
     """Writes the plain `__init__` that scikit-learn asks for."""
     return cast(Class, dataclass(kw_only=True, eq=False, repr=False)(estimator))
 

@@ -79,7 +79,7 @@ def compare(
     cells = [read(model.labelled), read(against.labelled)]
     if len(cells[0].values) != len(cells[1].values):
         raise InputError("The two models find other rows in this file. Upload it as a data set.")
-    first, second = map(_Entrant.on, names, (model, against), cells)
+    first, second = map(_Entrant.on, names, (model, against), cells, strict=True)
     rows = np.intersect1d(first.rows[first.usable], second.rows[second.usable])
     if len(rows) < MIN_ROWS:
         raise InputError(

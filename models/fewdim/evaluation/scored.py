@@ -21,7 +21,7 @@ class Scored:
     doubt: RowDoubt | None = None
 
     @classmethod
-    def by(cls, model: Model, features: Floats, actual: Floats) -> "Scored":
+    def by(cls, model: Model, features: Floats, actual: Floats) -> Scored:
         """Runs a whole model on some rows."""
         encoded = model.encoder(features)
         doubt = model.doubt(features, encoded)
@@ -31,7 +31,7 @@ class Scored:
     @classmethod
     def of(
         cls, model: Model, outputs: Floats, actual: Floats, doubt: RowDoubt | None = None
-    ) -> "Scored":
+    ) -> Scored:
         """From calibrated outputs that are already at hand."""
         if not model.classes:
             intervals = model.intervals(outputs, doubt=doubt) if model.intervals else None
@@ -41,11 +41,11 @@ class Scored:
         return cls(actual, padded, model.classes.choose(outputs))
 
     @classmethod
-    def joined(cls, parts: Sequence["Scored"]) -> "Scored":
+    def joined(cls, parts: Sequence[Scored]) -> Scored:
         arrays = [part._arrays() for part in parts]
         return cls(**{name: np.concatenate([each[name] for each in arrays]) for name in arrays[0]})
 
-    def take(self, rows: Ints) -> "Scored":
+    def take(self, rows: Ints) -> Scored:
         arrays: dict[str, Any] = {name: array[rows] for name, array in self._arrays().items()}
         return Scored(**arrays, doubt=self.doubt and self.doubt.take(rows))
 

@@ -19,8 +19,8 @@ IR_VERSION = 8
 Shape = Sequence[int | str]
 
 
-def _binary(operator: str, mirrored: bool = False) -> Callable[["Tensor", object], "Tensor"]:
-    def apply(self: "Tensor", other: object) -> "Tensor":
+def _binary(operator: str, mirrored: bool = False) -> Callable[[Tensor, object], Tensor]:
+    def apply(self: Tensor, other: object) -> Tensor:
         return self.graph.apply(operator, *((other, self) if mirrored else (self, other)))
 
     return apply
@@ -28,7 +28,7 @@ def _binary(operator: str, mirrored: bool = False) -> Callable[["Tensor", object
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
-    graph: "Graph"
+    graph: Graph
     name: str
 
     __array_ufunc__ = None  # NumPy then leaves `array * tensor` to this class.
@@ -38,21 +38,21 @@ class Tensor:
     __truediv__, __matmul__ = _binary("Div"), _binary("MatMul")
     __gt__, __ge__, __or__ = _binary("Greater"), _binary("GreaterOrEqual"), _binary("Or")
 
-    def __call__(self, operator: str, *others: Any, **attributes: Any) -> "Tensor":
+    def __call__(self, operator: str, *others: Any, **attributes: Any) -> Tensor:
         """Any operator that takes this tensor first."""
         return self.graph.apply(operator, self, *others, **attributes)
 
-    def take(self, columns: Any) -> "Tensor":
+    def take(self, columns: Any) -> Tensor:
         return self("Gather", columns, axis=1)
 
-    def sum(self, axis: int, keepdims: bool = False) -> "Tensor":
+    def sum(self, axis: int, keepdims: bool = False) -> Tensor:
         return self("ReduceSum", [axis], keepdims=int(keepdims))
 
-    def rows_of(self, *shape: int) -> "Tensor":
+    def rows_of(self, *shape: int) -> Tensor:
         """Gives every row this shape."""
         return self("Reshape", [0, *shape])
 
-    def cast(self, dtype: DTypeLike) -> "Tensor":
+    def cast(self, dtype: DTypeLike) -> Tensor:
         return self("Cast", to=_element(dtype))
 
 

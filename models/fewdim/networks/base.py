@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 from fewdim.numerics.examples import Examples
 from fewdim.reports import NetworkDetails
 from fewdim.runtime.operations import Operation
 from fewdim.spec.base import Shape
-
-Spec = TypeVar("Spec")
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class TrainedNetwork:
 
 
 @dataclass(frozen=True)
-class NetworkMethod(Generic[Spec]):
+class NetworkMethod[Spec]:
     # From sized settings, the training rows, any validation rows, and a seed.
     train: Callable[[Spec, Examples, Examples | None, int], TrainedNetwork]
     # Rough seconds on one core.

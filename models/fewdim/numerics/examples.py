@@ -22,7 +22,7 @@ class Examples:
     classify: bool
 
     @classmethod
-    def unlabelled(cls, inputs: Floats) -> "Examples":
+    def unlabelled(cls, inputs: Floats) -> Examples:
         return cls(inputs, inputs[:, :0], np.ones(len(inputs)), classify=False)
 
     def __len__(self) -> int:
@@ -42,10 +42,10 @@ class Examples:
         centred = self.targets - self.targets.mean(axis=0)
         return np.asarray(centred if self.classify else centred / (centred.std(axis=0) + 1e-300))
 
-    def take(self, rows: Ints | slice) -> "Examples":
+    def take(self, rows: Ints | slice) -> Examples:
         return Examples(self.inputs[rows], self.targets[rows], self.weights[rows], self.classify)
 
-    def through(self, *operations: Operation) -> "Examples":
+    def through(self, *operations: Operation) -> Examples:
         return replace(self, inputs=run(operations, self.inputs)) if operations else self
 
     def as_float32(self, *operations: Operation) -> tuple[Floats, Floats, Floats]:

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
 from matplotlib.figure import Figure
@@ -12,8 +12,6 @@ from matplotlib.figure import Figure
 from fewdim.plots.kinds import MEDIA_TYPES
 from fewdim.plots.style import picture
 
-Value = TypeVar("Value")
-Case = TypeVar("Case")
 # Given results as they come, what they are of and their number, it yields them again.
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
@@ -27,7 +25,7 @@ class Study:
     progress: Progress
     markdown: list[str] = field(default_factory=list)
 
-    def each(
+    def each[Case, Value](
         self, what: str, run: Callable[[Case], Value], cases: Sequence[Case]
     ) -> dict[Case, Value]:
         # Threads inside BLAS would let the machine change a result.

@@ -44,7 +44,7 @@ class Sample:
     standardised: Floats  # (rows, names); 0 where missing
 
     @classmethod
-    def of(cls, table: Table) -> "Sample":
+    def of(cls, table: Table) -> Sample:
         count = min(len(table), MAX_ROWS, MAX_CELLS // len(table.columns))
         rows = np.linspace(0, len(table) - 1, count).round().astype(np.int64)
         part = replace(table, data=table.data.take(rows))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -10,8 +9,6 @@ from fewdim.arrays import Floats, Plain
 from fewdim.numerics.examples import Examples
 from fewdim.runtime.operations import Operation, run
 from fewdim.spec.base import Shape
-
-Spec = TypeVar("Spec")
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Reduction:
     details: Plain = field(default_factory=dict)  # further fields of a `ReducerDescription`
 
     @classmethod
-    def measured(cls, operations: list[Operation], x: Floats) -> "Reduction":
+    def measured(cls, operations: list[Operation], x: Floats) -> Reduction:
         """With the mixing that best gives these rows back from their components."""
         x, components = x - x.mean(axis=0), run(operations, x)
         components -= components.mean(axis=0)
@@ -37,7 +34,7 @@ class Reduction:
 
 
 @dataclass(frozen=True)
-class ReducerMethod(Generic[Spec]):
+class ReducerMethod[Spec]:
     # From the settings, the rows with their targets, and a seed.
     fit: Callable[[Spec, Examples, int], Reduction]
     # Rough seconds on one core.

@@ -29,7 +29,7 @@ class Encoder:
     imputer: Imputer | None = None
 
     @classmethod
-    def fit(cls, features: Floats, columns: Sequence[Column]) -> "Encoder":
+    def fit(cls, features: Floats, columns: Sequence[Column]) -> Encoder:
         is_coded = np.array([column.coded for column in columns])
         numbers, missing = np.flatnonzero(~is_coded), np.isnan(features).sum(axis=0)
         ordered = np.sort(features[:: len(features) // 20_000 + 1, numbers], axis=0)

@@ -147,7 +147,7 @@ class _Stretches:
     before: Floats  # the answer at either end
     after: Floats
 
-    def halves(self, at_middles: Floats, split: Flags) -> "_Stretches":
+    def halves(self, at_middles: Floats, split: Flags) -> _Stretches:
         middles, quarter = self.middles[split], self.length / 4
         return _Stretches(
             self.length / 2,

@@ -21,7 +21,7 @@ class RowDoubt:
     novelty: Floats | None  # (rows,): distance from the training rows, where 1 is unusual
     missing: Floats | None  # (rows, targets): what their gaps add to the squared spread
 
-    def take(self, rows: Ints) -> "RowDoubt":
+    def take(self, rows: Ints) -> RowDoubt:
         return RowDoubt(*(a if a is None else a[rows] for a in (self.novelty, self.missing)))
 
 

@@ -103,10 +103,10 @@ class Scale:
     bias: Floats  # (1, inputs)
 
     @classmethod
-    def standardising(cls, centre: Floats, spread: Floats) -> "Scale":
+    def standardising(cls, centre: Floats, spread: Floats) -> Scale:
         return cls(1 / spread[None], -(centre / spread)[None])
 
-    def inverse(self) -> "Scale":
+    def inverse(self) -> Scale:
         return Scale(1 / self.weight, -self.bias / self.weight)
 
     def __call__(self, x: Floats) -> Floats:

@@ -27,7 +27,7 @@ _BLOCK_CELLS = 2**20
 _FEWEST_BLOCK_ROWS = 256
 
 
-def load(source: str | PathLike[str] | bytes) -> "Predictor":
+def load(source: str | PathLike[str] | bytes) -> Predictor:
     """Opens a model file, given as a path or as bytes. It needs no service and runs no code."""
     return Predictor(source if isinstance(source, bytes) else Path(source).read_bytes())
 

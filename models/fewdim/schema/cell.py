@@ -119,7 +119,7 @@ def _number_reader(column: Column) -> CellReader:
                 return float(cell)
             except OverflowError:
                 return inf
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 pass
         if normalise_label(cell) in markers:
             return nan

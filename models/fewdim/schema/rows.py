@@ -99,13 +99,13 @@ class RowReader:
         return self._frames.read(rows)
 
     @cached_property
-    def _frames(self) -> "FrameReader":
+    def _frames(self) -> FrameReader:
         from fewdim.schema.arrow import FrameReader  # only those who hold a frame load Arrow
 
         return FrameReader(self.columns)
 
     @cached_property
-    def _time_reader(self) -> "RowReader":
+    def _time_reader(self) -> RowReader:
         assert self.clock
         return RowReader([self.clock.column])
 
@@ -131,7 +131,7 @@ class RowReader:
         if rows and isinstance(rows[0], dict):
             try:
                 return list(map(self._by_name, rows))
-            except (KeyError, TypeError):
+            except KeyError, TypeError:
                 return [self._from_record(number, row) for number, row in enumerate(rows)]
         width = len(self._names if columns is None else columns)
         for number, row in enumerate(rows):
@@ -153,13 +153,15 @@ class RowReader:
         if self._all_numbers:
             try:
                 return np.ndarray(shape, buffer=bytearray().join(starmap(self._pack, rows)))
-            except (struct.error, OverflowError):
+            except struct.error, OverflowError:
                 pass  # Not every cell is a plain number.
         try:
             if len(rows) >= _ROWS_WORTH_TRANSPOSING:
-                turned = map(_read_column, self.columns, self._readers, zip(*rows, strict=True))
+                turned = map(
+                    _read_column, self.columns, self._readers, zip(*rows, strict=True), strict=True
+                )
                 return np.ndarray(shape, buffer=bytearray().join(turned), order="F")
-            packed = [self._pack(*map(call, self._readers, row)) for row in rows]
+            packed = [self._pack(*map(call, self._readers, row, strict=True)) for row in rows]
         except ValueError:
             self._raise_for_bad_cell(rows)
             raise

@@ -75,7 +75,7 @@ class Interpolation:
     covered: Flags
 
     @classmethod
-    def between(cls, given: Floats, wanted: Floats) -> "Interpolation":
+    def between(cls, given: Floats, wanted: Floats) -> Interpolation:
         order = np.argsort(given)
         grid = given[order]
         steps = np.diff(grid)

@@ -19,7 +19,7 @@ class Candidates:
         present, places = np.unique(self.sources, return_inverse=True)
         return np.asarray(present[np.argsort(-np.bincount(places, squares), kind="stable")[:count]])
 
-    def only(self, inputs: Ints) -> "Candidates":
+    def only(self, inputs: Ints) -> Candidates:
         kept = np.isin(self.sources, inputs)
         return Candidates(self.x[:, kept], self.y, self.sources[kept])
 

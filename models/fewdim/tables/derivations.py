@@ -98,7 +98,7 @@ class Join(_Request):
         return [self.join]
 
     @model_validator(mode="after")
-    def _keys_pair_up(self) -> "Join":
+    def _keys_pair_up(self) -> Join:
         if len(as_list(self.other_on or self.on)) != len(as_list(self.on)):
             raise ValueError("`other_on` must name as many columns as `on`")
         if self.within and len(as_list(self.on)) > 1:

@@ -82,7 +82,7 @@ class Table:
         return pa.table(arrays, names=[self._names[place] for place in places])
 
     def describe(self) -> TableDescription:
-        profiles = list(map(profile, self.to_arrow().columns, self.columns))
+        profiles = list(map(profile, self.to_arrow().columns, self.columns, strict=True))
         return TableDescription(
             rows=len(self),
             columns=profiles,

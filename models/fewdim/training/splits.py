@@ -91,7 +91,9 @@ def _in_steps(whole: Fold, inspection: Inspection) -> list[Fold]:
         return [whole]
     test = whole.held_out
     runs = first_places(inspection.groups[test]) * steps // len(test)
-    return [Fold(np.append(whole.train, test[runs < run]), test[runs == run]) for run in np.unique(runs)]
+    return [
+        Fold(np.append(whole.train, test[runs < run]), test[runs == run]) for run in np.unique(runs)
+    ]
 
 
 def _cross_validated(inspection: Inspection, parts: Ints, rng: np.random.Generator) -> Splits:

@@ -97,5 +97,5 @@ def _copy(files: Files, key: str, folder: BackupFolder, earlier: dict[str, str])
     try:
         with files.reading(key) as source:
             return folder.add(name, source)
-    except (MissingFileError, DamagedFileError):
+    except MissingFileError, DamagedFileError:
         return None

@@ -35,7 +35,7 @@ def restore(folder: Folder, data_dir: DataDir = None) -> None:
         _report(f"Checked and restored from {folder}", restore(settings, folder))
 
 
-def _report(what: str, done: "Summary") -> None:
+def _report(what: str, done: Summary) -> None:
     say(f"{what}: data sets {done.datasets:,}, models {done.models:,}, jobs {done.jobs:,}.")
     if done.lacking:
         raise FewdimError(

@@ -177,14 +177,14 @@ def _default_name(data: str, target: list[str] | None) -> str:
 
 
 def _run(
-    client: "Client",
+    client: Client,
     kind: Literal["fit", "sweep"],
     data: str,
     read: list[str] | None,
     spec: dict[str, Any],
     wait: bool,
     as_json: bool,
-) -> "Job | None":
+) -> Job | None:
     """The job, if it was waited for."""
     if "read" in spec:
         raise typer.BadParameter("Say how to read the file with --read.", param_hint="--set")

@@ -102,13 +102,13 @@ def status(
     (show_json if as_json else _show_status)(found)
 
 
-def _show_log(found: "Log") -> None:
+def _show_log(found: Log) -> None:
     say(f"{found.name}: {found.rows:,} rows and {found.labels:,} labels", "bold")
     key = f"the key {found.key!r}" if found.key else "no key"
     say(f"Kept for {found.keep_days:g} days, with {key}. Dropped: {found.dropped:,} rows.")
 
 
-def _show_status(found: "Status") -> None:
+def _show_status(found: Status) -> None:
     overall: Any = found["labelled"]
     say(f"{found['model']}: {found['rows']:,} rows, {overall['rows']:,} labelled", "bold")
     measures = [name for name in ("accuracy", "rmse", "bias", "coverage") if name in overall]

@@ -38,7 +38,7 @@ Read = Annotated[
 ]
 
 
-def connect(url: str | None) -> "Client":
+def connect(url: str | None) -> Client:
     from fewdim_service.client import Client
 
     return Client(url)
@@ -52,7 +52,7 @@ def file_of(name: str) -> Path | bytes:
     return path if path.is_file() or path.is_dir() else path.read_bytes()
 
 
-def data_of(client: "Client", name: str) -> "Path | bytes | Dataset":
+def data_of(client: Client, name: str) -> Path | bytes | Dataset:
     is_stored = _DATASET_ID.fullmatch(name) and not Path(name).exists()
     return client.datasets.get(name) if is_stored else file_of(name)
 

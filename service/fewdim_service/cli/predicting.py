@@ -85,7 +85,7 @@ def evaluate(
     (show_json if as_json else reports.evaluation)(scores)
 
 
-def model_file(name: str) -> "Predictor | None":
+def model_file(name: str) -> Predictor | None:
     """The name's form decides, so that no stray file takes the place of a server's model."""
     if name.lower().endswith(".joblib") or Path(name).name != name:
         from fewdim import load
@@ -134,7 +134,7 @@ def _answer(
     results.deliver(answers, output, as_json)
 
 
-def cells_of(source: Path | bytes, reader: "RowReader", read: list[str] | None) -> "Cells":
+def cells_of(source: Path | bytes, reader: RowReader, read: list[str] | None) -> Cells:
     from fewdim.tables.reader import read_cells
     from fewdim_service.client.data import read_options, source_of
 

@@ -89,13 +89,13 @@ def report(
     remark(f"Wrote the report on {model} to {output}.")
 
 
-def _model_file(model: str, data: str | None) -> "Predictor | None":
+def _model_file(model: str, data: str | None) -> Predictor | None:
     if not (predictor := model_file(model)) and data:
         raise InputError("--data is for a model file. A server has its model's data set already.")
     return predictor
 
 
-def _table(data: str, read: list[str] | None) -> "Table":
+def _table(data: str, read: list[str] | None) -> Table:
     from fewdim.tables.reader import read_table
     from fewdim_service.client.data import read_options
 
@@ -160,7 +160,7 @@ def compare(
     (show_json if as_json else show_comparison)(result)
 
 
-def show_comparison(result: "Comparison") -> None:
+def show_comparison(result: Comparison) -> None:
     verdict = f"{result['better']} is better" if result["better"] else "Neither is clearly better"
     say(f"{verdict} on {result['rows']:,} rows", "bold")
     span = " to ".join(map(plain, result["range"] or ()))

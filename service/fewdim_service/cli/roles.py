@@ -61,7 +61,7 @@ def worker(
 
 
 @contextmanager
-def configured(purpose: str, **options: object) -> Iterator["Settings"]:
+def configured(purpose: str, **options: object) -> Iterator[Settings]:
     """Options go into the environment, where child processes find them too."""
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
     for name, value in options.items():

@@ -133,12 +133,12 @@ class Steps:
 class Making:
     """Uploads and derives the data sets of one command."""
 
-    client: "Client"
-    made: list["Dataset"] = field(default_factory=list)
+    client: Client
+    made: list[Dataset] = field(default_factory=list)
     # The names of the columns that a join has added.
     joined: list[str] = field(default_factory=list)
 
-    def stored(self, name: str, read: list[str] | None = None) -> "Dataset":
+    def stored(self, name: str, read: list[str] | None = None) -> Dataset:
         from fewdim_service.client import Dataset
 
         source, options = data_of(self.client, name), read_of(read)
@@ -146,7 +146,7 @@ class Making:
             return self._keep(self.client.datasets.upload(source, options))
         return self._keep(self.client.datasets.reread(source, **options)) if options else source
 
-    def shaped(self, dataset: "Dataset", steps: Steps) -> "Dataset":
+    def shaped(self, dataset: Dataset, steps: Steps) -> Dataset:
         datasets = self.client.datasets
         if steps.pivot:
             time, tag, value = map(str.strip, steps.pivot.split(","))
@@ -180,31 +180,31 @@ class Making:
                 "To use some, name all inputs with --features."
             )
 
-    def show(self, result: "Dataset", as_json: bool) -> None:
+    def show(self, result: Dataset, as_json: bool) -> None:
         self.remark_on_parents(result)
         (show_json if as_json else reports.dataset)(result.model_dump(exclude_unset=True))
 
-    def remark_on_parents(self, result: "Dataset") -> None:
+    def remark_on_parents(self, result: Dataset) -> None:
         """What was guessed on the way holds for the result too, but for the advice to pivot."""
         for dataset in self.made:
             for found in dataset.model_dump()["findings"] if dataset is not result else ():
                 if found["code"] != "long_table":
                     remark(f"{dataset.name or dataset.id}: {found['message']}")
 
-    def _keep(self, dataset: "Dataset") -> "Dataset":
+    def _keep(self, dataset: Dataset) -> Dataset:
         self.made.append(dataset)
         return dataset
 
 
 @contextmanager
-def making(client: "Client") -> Iterator[Making]:
+def making(client: Client) -> Iterator[Making]:
     """A command that is refused leaves no data set behind."""
     from fewdim_service.client import ApiError
 
     made = Making(client)
     try:
         yield made
-    except (ApiError, InputError, OSError):
+    except ApiError, InputError, OSError:
         for dataset in made.made:
             with suppress(FewdimError):
                 client.datasets.delete(dataset)

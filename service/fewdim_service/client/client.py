@@ -3,7 +3,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -43,7 +43,6 @@ from fewdim_service.schemas import (
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Reply = TypeVar("Reply")
 Target = str | Sequence[str] | None
 
 
@@ -86,7 +85,7 @@ class Client:
         job = self.run("fit", data, read=read, name=name, target=target, **spec)
         return self.models.get(job.model or name)
 
-    def sweep(self, data: Data, target: Target, *, read: Read = None, **spec: Any) -> "DataFrame":
+    def sweep(self, data: Data, target: Target, *, read: Read = None, **spec: Any) -> DataFrame:
         """A row for each cell of the grid. The rest of the result is in `attrs`."""
         from pandas import DataFrame
 
@@ -97,11 +96,11 @@ class Client:
 
     def predict(
         self, model: str | Model, data: Data, *, level: float | None = None, read: Read = None
-    ) -> "DataFrame":
+    ) -> DataFrame:
         """A row for each row given, under a frame's own index."""
         return _as_frame(self.answers("predict", model, data, level=level, read=read), data)
 
-    def transform(self, model: str | Model, data: Data, *, read: Read = None) -> "DataFrame":
+    def transform(self, model: str | Model, data: Data, *, read: Read = None) -> DataFrame:
         """The rows as the reducer's components."""
         return _as_frame(self.answers("transform", model, data, read=read), data)
 
@@ -113,7 +112,7 @@ class Client:
         false_alarms: float | None = None,
         top: int = 3,
         read: Read = None,
-    ) -> "DataFrame":
+    ) -> DataFrame:
         """Each row's `score`, where 1 is the limit, and the `top` columns that make it so."""
         reply = self.checked(model, data, false_alarms=false_alarms, top=top, read=read)
         frame = _as_frame(Answers.of(reply), data)
@@ -134,13 +133,13 @@ class Client:
 
     def training_rows(
         self, model: str | Model, *, sort: str = "row", keep: Sequence[str] = ()
-    ) -> "DataFrame":
+    ) -> DataFrame:
         """Each with the answer that it got while held out. `sort="-error"` puts the worst first."""
         return self.models.rows(model, sort=sort, keep=keep).to_pandas()
 
     def explain(
         self, model: str | Model, data: Data, *, of: Label | None = None, read: Read = None
-    ) -> "DataFrame":
+    ) -> DataFrame:
         """Each row's `value` as a `base` plus a contribution from each column.
 
         `of` is a class, or one of several targets; by default the predicted class, or the first.
@@ -196,7 +195,7 @@ class Client:
     def refit(
         self,
         model: str | Model,
-        add: "Data | None" = None,
+        add: Data | None = None,
         *,
         name: str | None = None,
         promote: str | None = None,
@@ -291,7 +290,7 @@ class Client:
     def _ask(self, path: str, **request: Any) -> Any:
         return self._connection.json("POST", path, repeatable=True, **request)
 
-    def _send_labelled(
+    def _send_labelled[Reply](
         self, post: Callable[..., Reply], data: Data, read: Read, **query: object
     ) -> Reply:
         if not isinstance(data, Dataset):
@@ -333,7 +332,7 @@ def _unless_too_large() -> Iterator[None]:
             raise
 
 
-def _as_frame(answers: Answers, given: Any) -> "DataFrame":
+def _as_frame(answers: Answers, given: Any) -> DataFrame:
     frame = answers.table.to_pandas()
     if hasattr(given, "iloc") and len(given) == len(frame):
         frame.index = given.index

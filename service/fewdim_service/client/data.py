@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from pydantic import ValidationError
@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 # A frame, a file's path or content, or a folder or a list of files of spectra. Data may also be on
 # the server already.
-Rows: TypeAlias = "DataFrame | str | PathLike[str] | bytes | Sequence[str | PathLike[str]]"
-Data: TypeAlias = "Rows | Dataset"
-Read: TypeAlias = Mapping[str, Any] | None
+type Rows = DataFrame | str | PathLike[str] | bytes | Sequence[str | PathLike[str]]
+type Data = Rows | Dataset
+type Read = Mapping[str, Any] | None
 
 _ARROW = {"content-type": "application/vnd.apache.arrow.stream"}
 

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -14,8 +13,6 @@ from fewdim_service.settings import Settings
 from fewdim_service.store import jobs, pending_files, prediction_logs, workers
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files
-
-T = TypeVar("T")
 
 _PROBE_SECONDS = 4
 
@@ -56,7 +53,7 @@ class Health:
         )
 
 
-async def _promptly(part: str, check: Awaitable[T]) -> T:
+async def _promptly[T](part: str, check: Awaitable[T]) -> T:
     try:
         return await asyncio.wait_for(check, _PROBE_SECONDS)
     except TimeoutError:

@@ -35,7 +35,7 @@ class LogFiles:
     versions: list[Version]
 
     @contextmanager
-    def open(self, files: Files) -> Iterator["PredictionLog"]:
+    def open(self, files: Files) -> Iterator[PredictionLog]:
         """Newest first, since those are the files that a merge is about to delete."""
         from fewdim.prediction_log.log import PredictionLog
 

@@ -44,7 +44,7 @@ def derive(
         return store_table(files, key, derive(paths, request, limits))
 
 
-def store_table(files: Files, key: str, table: "Table") -> dict[str, Any]:
+def store_table(files: Files, key: str, table: Table) -> dict[str, Any]:
     """Returns the table's description."""
     with ThreadPoolExecutor(1) as thread:
         description = thread.submit(table.describe)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from itertools import accumulate
-from typing import BinaryIO, Literal, TypeVar
+from typing import BinaryIO, Literal
 
 import sqlalchemy as sa
 
@@ -25,8 +25,6 @@ from fewdim_service.serving.recorder import FOLDER, Recorder
 from fewdim_service.store import clearing, models, prediction_logs
 from fewdim_service.store.database import Database, Record
 from fewdim_service.store.files import Files
-
-T = TypeVar("T")
 
 # Of a longer log, the latest files are read. Each is held open, and each row takes memory.
 _MOST_FILES, _MOST_ROWS = 400, 10_000_000
@@ -99,7 +97,7 @@ class PredictionLogs:
             await self.read(name, log_files.export, path, format)
             return path.open("rb")
 
-    async def read(self, name: str, function: Callable[..., T], *args: object) -> T:
+    async def read[T](self, name: str, function: Callable[..., T], *args: object) -> T:
         """Runs `function(files, log_files, *args)` in a side process."""
 
         async def attempt() -> T:

@@ -146,7 +146,7 @@ def _from_log(
 
 
 def _prepare(
-    files: Files, found: _Sources, model: Predictor, added: "Table", key: str, limits: Limits
+    files: Files, found: _Sources, model: Predictor, added: Table, key: str, limits: Limits
 ) -> _Prepared:
     from fewdim.training.plans import make_plan
     from fewdim.training.refit import prepare_refit
@@ -157,7 +157,7 @@ def _prepare(
     return _Prepared(offloaded.store_table(files, key, request.table), spec, request.first_added)
 
 
-def _table(files: Files, key: str) -> "Table":
+def _table(files: Files, key: str) -> Table:
     from fewdim.tables.table import Table
 
     with files.reading(key) as path:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -29,19 +29,18 @@ _JSON_LINES = re.compile(rb"\}[ \t\r]*\n\s*\{")
 _LINES = (b"application/x-ndjson", b"application/jsonl")
 _SNIFFED_BYTES = 2**20
 
-T = TypeVar("T")
 Level = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 encode = msgspec.json.Encoder().encode
 
 
-def json_decoder(shape: type[T], example: str) -> Callable[[bytes], T]:
+def json_decoder[T](shape: type[T], example: str) -> Callable[[bytes], T]:
     """Its errors show the example."""
     quickly = msgspec.json.Decoder(shape).decode
 
     def decode(content: bytes) -> T:
         try:
             return quickly(content)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeError, RecursionError:
             pass
         try:  # Python writes NaN for a missing number, and Windows tools a byte-order mark.
             return msgspec.convert(json.loads(content), shape)
@@ -76,7 +75,7 @@ class Body:
     limits: Limits
 
     @classmethod
-    def of(cls, content: bytes, media_type: bytes, options: ReadOptions, limits: Limits) -> "Body":
+    def of(cls, content: bytes, media_type: bytes, options: ReadOptions, limits: Limits) -> Body:
         """The content decides, since clients label carelessly."""
         if options is not NO_OPTIONS and options != NO_OPTIONS:
             return cls(content, "file", options, limits)
@@ -154,7 +153,7 @@ def dataset_id(content: bytes) -> str | None:
     """From a body that is just {"dataset": id}."""
     try:
         document = msgspec.json.decode(content[:1000], type=dict[str, str])
-    except (msgspec.DecodeError, UnicodeError):
+    except msgspec.DecodeError, UnicodeError:
         return None
     return document["dataset"] if list(document) == ["dataset"] else None
 

@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import simdjson
@@ -12,15 +12,13 @@ import simdjson
 from fewdim.arrays import Floats
 from fewdim.errors import InputError
 
-T = TypeVar("T")
-
 # Below this, setting simdjson up costs more than it saves.
 _FEWEST_BYTES = 4096
 # Stands in the array's place while the rest is decoded. No caller can know it.
 _STAND_IN = secrets.token_hex(8)
 
 
-class NumbersDecoder(Generic[T]):
+class NumbersDecoder[T]:
     """Like `decode`, but the list in one field comes as an array if it holds only numbers.
 
     `holder` finds the part of a decoded document that has the field. Whatever is unusual is left

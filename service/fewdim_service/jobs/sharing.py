@@ -9,14 +9,11 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
-from typing import TypeVar
 
 from cachetools import LRUCache
 
 from fewdim.errors import LimitError
 from fewdim_service.processes import Pool, Slot
-
-T = TypeVar("T")
 
 SPARE_SLOTS = 1
 # Most tasks end sooner than this, and waiting for one costs less than starting another process.
@@ -76,7 +73,7 @@ class SharedSlots:
     def closed(self) -> bool:
         return self._pool.closed
 
-    async def run(
+    async def run[T](
         self,
         job: str,
         time_limit: float,

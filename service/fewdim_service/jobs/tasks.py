@@ -29,7 +29,7 @@ PRELOAD = (__name__, "fewdim.training.plans")
 NEW_VERSION = "the new version"
 
 _CACHED_CELLS = 20_000_000
-_plans: LRUCache[str, tuple["Plan", int]] = LRUCache(
+_plans: LRUCache[str, tuple[Plan, int]] = LRUCache(
     # The latest plan is kept whatever its size, and never more than eight.
     _CACHED_CELLS,
     getsizeof=lambda entry: min(max(entry[1], _CACHED_CELLS // 8), _CACHED_CELLS),
@@ -104,7 +104,7 @@ def _verdict(files: Files, job: JobPayload, file: bytes) -> RefitVerdict:
     return judge(load(file), old, table, job.refit["first_added"], (NEW_VERSION, against))
 
 
-def _plan(files: Files, job: JobPayload) -> "Plan":
+def _plan(files: Files, job: JobPayload) -> Plan:
     import pyarrow as pa
 
     from fewdim.spec import FitSpec, SweepSpec

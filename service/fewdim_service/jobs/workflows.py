@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from dbos import DBOS, SetEnqueueOptions
 from dbos import error as dbos_error
@@ -24,8 +24,6 @@ from fewdim_service.settings import Settings
 from fewdim_service.store import jobs
 from fewdim_service.store.database import Database
 from fewdim_service.store.files import Files
-
-T = TypeVar("T")
 
 _POLL_SECONDS = (0.02, 0.1)
 
@@ -121,30 +119,30 @@ class Workflows:
             facts = fields(job=job.id, kind=job.kind)
             log.warning("Job %s failed", job.id, exc_info=None if known else error, extra=facts)
 
-    async def _compute(self, job: JobPayload, function: Callable[..., T], *args: object) -> T:
+    async def _compute[T](self, job: JobPayload, function: Callable[..., T], *args: object) -> T:
         """The job counts as running from its first slot, and only computing uses up its time."""
         seconds = job.seconds or self._settings.job_seconds
         start = partial(self._database.commit, jobs.start, job.id)
         run = partial(self._slots.run, job.id, seconds, start, function, *args)
         return await _despite_outage(run)
 
-    async def _write(self, change: Callable[..., T], *args: object, **kwargs: object) -> T:
+    async def _write[T](self, change: Callable[..., T], *args: object, **kwargs: object) -> T:
         return await _despite_outage(partial(self._database.commit, change, *args, **kwargs))
 
     @staticmethod
-    async def _step(function: Callable[..., Coroutine[Any, Any, T]], *args: object) -> T:
+    async def _step[T](function: Callable[..., Coroutine[Any, Any, T]], *args: object) -> T:
         """A cancel interrupts the step, which kills its slot."""
         name = function.__name__.lstrip("_")
         return await DBOS.run_step_async({"name": name, "preemptible": True}, function, *args)
 
 
-async def _persist(function: Callable[..., T], *args: object) -> T:
+async def _persist[T](function: Callable[..., T], *args: object) -> T:
     """Call in a thread, outside the workflow's context, which would forbid a cancel of itself."""
     loop = asyncio.get_running_loop()
     return await _despite_outage(partial(loop.run_in_executor, None, function, *args))
 
 
-async def _despite_outage(attempt: Callable[[], Awaitable[T]]) -> T:
+async def _despite_outage[T](attempt: Callable[[], Awaitable[T]]) -> T:
     """Wait for the database or the storage to come back. A cancel ends the wait."""
     while True:
         try:

@@ -2,13 +2,12 @@
 
 import re
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from starlette.types import Receive
-from typing_extensions import TypedDict
 
 import fewdim
 from fewdim.errors import InputError

@@ -35,7 +35,7 @@ class Version(NamedTuple):
     log: RunningLog | None = None
 
     @classmethod
-    def of(cls, model: Record) -> "Version":
+    def of(cls, model: Record) -> Version:
         return cls(model.name, models.ref_of(model), model.file)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import filelock
 import sqlalchemy as sa
@@ -14,8 +14,6 @@ import sqlalchemy as sa
 from fewdim_service.settings import Settings
 from fewdim_service.store.tables import catalog
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Record = sa.Row[*tuple[Any, ...]]
 
 _MIGRATION_LOCK = 0x66657764696D  # Any number will do, if every replica uses it.
@@ -66,7 +64,7 @@ class Database:
             connection.execute(catalog.update().values(revision=catalog.c.revision))
             yield connection
 
-    async def fetch(
+    async def fetch[T, **P](
         self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """`read`, for the event loop."""
@@ -77,7 +75,7 @@ class Database:
 
         return await asyncio.get_running_loop().run_in_executor(self._threads, run)
 
-    async def commit(
+    async def commit[T, **P](
         self, change: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """`write`, for the event loop."""

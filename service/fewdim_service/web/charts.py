@@ -27,7 +27,7 @@ class Axis:
     is_logarithmic: bool = False
 
     @classmethod
-    def over(cls, title: str, values: Iterable[float], *, is_logarithmic: bool = False) -> "Axis":
+    def over(cls, title: str, values: Iterable[float], *, is_logarithmic: bool = False) -> Axis:
         scaled = [math.log10(value) if is_logarithmic else value for value in values]
         low, high = min(scaled), max(scaled)
         room = _MARGIN * (high - low or abs(high) or 1)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
-from typing import Annotated, Any, TypeVar, get_origin
+from typing import Annotated, Any, get_origin
 
 from fastapi import Depends, Request
 from pydantic import BaseModel, ValidationError
@@ -14,8 +14,6 @@ from fewdim.errors import InputError
 from fewdim_service.http.bodies import open_form
 from fewdim_service.http.routing import Handlers
 from fewdim_service.web.labels import LABELS
-
-Checked = TypeVar("Checked", bound=BaseModel)
 
 # A comma between two digits may be a decimal mark.
 _BETWEEN_ENTRIES = re.compile(r";|(?<!\d),|,(?!\d)")
@@ -62,11 +60,11 @@ def fields_for(model: type[BaseModel], form: FormData) -> dict[str, Any]:
     }
 
 
-def posted(model: type[Checked], form: FormData) -> Checked:
+def posted[Checked: BaseModel](model: type[Checked], form: FormData) -> Checked:
     return checked(model, fields_for(model, form))
 
 
-def checked(model: type[Checked], fields: Mapping[str, Any]) -> Checked:
+def checked[Checked: BaseModel](model: type[Checked], fields: Mapping[str, Any]) -> Checked:
     try:
         return model.model_validate(fields)
     except ValidationError as error:

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Awaitable
 from hashlib import sha256
 from importlib.resources import files
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Query
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -18,8 +18,6 @@ from fewdim_service.handlers.service import Service
 from fewdim_service.schemas import DatasetBrief, Paging
 from fewdim_service.web import wording
 from fewdim_service.web.labels import LABELS
-
-T = TypeVar("T")
 
 _PAGE_ROWS = 50
 
@@ -62,7 +60,7 @@ def go_to(path: str) -> RedirectResponse:
     return RedirectResponse(path, 303)
 
 
-async def if_there(lookup: Awaitable[T]) -> T | None:
+async def if_there[T](lookup: Awaitable[T]) -> T | None:
     """For what a page links to, which may have been deleted."""
     try:
         return await lookup

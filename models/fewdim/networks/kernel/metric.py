@@ -29,7 +29,7 @@ class Stretch:
     weights: Floats | None = None
 
     @classmethod
-    def even(cls, width: int) -> "Stretch":
+    def even(cls, width: int) -> Stretch:
         return cls(width)
 
     def __call__(self, x: Floats) -> Floats:

@@ -35,7 +35,7 @@ def damage_named(format: str) -> Iterator[None]:
     """A parser raises errors of many kinds on a damaged file; to the user they are one."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         raise InputError(f"The {format} file is damaged, cut short or locked: {error}") from error

@@ -34,10 +34,10 @@ class TypedColumn:
     def is_empty(self) -> bool:
         return bool(self.values.null_count == len(self.values))
 
-    def renamed(self, name: str) -> "TypedColumn":
+    def renamed(self, name: str) -> TypedColumn:
         return replace(self, rule=replace(self.rule, name=name))
 
-    def take(self, rows: Ints) -> "TypedColumn":
+    def take(self, rows: Ints) -> TypedColumn:
         """The values of `rows`, and a missing one for each -1."""
         return replace(self, values=self.values.take(pa.array(rows, mask=rows < 0)))
 
@@ -48,7 +48,7 @@ class TypedColumn:
 
 
 def columns_of(table: Table) -> list[TypedColumn]:
-    return list(map(TypedColumn, table.columns, table.to_arrow().columns))
+    return list(map(TypedColumn, table.columns, table.to_arrow().columns, strict=True))
 
 
 def table_of(columns: Sequence[TypedColumn], findings: Iterable[Finding]) -> Table:

@@ -5,7 +5,6 @@ A column's own cells decide; failing that, the other columns; failing that, the 
 
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,8 +15,6 @@ from fewdim.schema.cell import Kind, kind_of
 from fewdim.schema.columns import Column
 from fewdim.tables.grid import Grid
 from fewdim.tables.options import ReadOptions
-
-T = TypeVar("T")
 
 _WITNESSES = 40
 _ROWS_SEARCHED_FIRST = 2000
@@ -92,7 +89,7 @@ class Notation:
         return [array for array in self._grid.arrays if is_text(array) and holds_kind(array)]
 
 
-def _only(found: set[T]) -> T | None:
+def _only[T](found: set[T]) -> T | None:
     return next(iter(found)) if len(found) == 1 else None
 
 

@@ -36,7 +36,7 @@ class Inspection:
     validation: Validation  # with every default filled in
     given_test: Flags | None  # the user's own test rows
     spectrum: tuple[str, ...]
-    chosen_from: "Inspection | None" = None  # the one with every column, if these are a selection
+    chosen_from: Inspection | None = None  # the one with every column, if these are a selection
 
     @property
     def is_ordered(self) -> bool:

@@ -8,9 +8,9 @@ import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from threadpoolctl import ThreadpoolController
-from typing_extensions import TypedDict
 
 from fewdim.reports import FitResult, SpecJson
 from fewdim.runtime.stored_parts import from_plain, to_plain, unpickle

@@ -1,7 +1,6 @@
 """`lags: "auto"`: each input's delay, found on rows that are not to be tested."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -25,8 +24,6 @@ MOST_OUTPUTS = 20
 # A wider table is hardly a plant's, and even a glance at it would slow its fit.
 MOST_GLANCED_INPUTS = 200
 SHOWN = 8
-
-Spec = TypeVar("Spec", bound=TableSpec)
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,7 @@ def choose_lags(
     return delays
 
 
-def with_delays(spec: Spec, delays: list[InputDelay]) -> Spec:
+def with_delays[Spec: TableSpec](spec: Spec, delays: list[InputDelay]) -> Spec:
     """The request with the lags that were found in place of "auto"."""
     lags = {each["column"]: tuple(each["lags"]) for each in delays if any(each["lags"])}
     return spec.model_copy(update={"lags": lags}) if spec.lags == "auto" else spec

@@ -35,7 +35,7 @@ class TestRows:
     naive: Scored  # those that take no model
 
     @classmethod
-    def of(cls, fit: FinishedFit, served: Model) -> "TestRows":
+    def of(cls, fit: FinishedFit, served: Model) -> TestRows:
         problem, builder = fit.inspection.problem, fit.builder
         models = [builder.calibrated(design) for design in fit.scored]
         first = replace(models[0], members=fit.inspected.members(fit.results))

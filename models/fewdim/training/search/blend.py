@@ -38,7 +38,7 @@ class OutOfFoldScores:
         split: Split,
         outputs: Outputs,
         pipelines: list[Pipeline],
-    ) -> "OutOfFoldScores":
+    ) -> OutOfFoldScores:
         """A pipeline that failed on a fold drops out."""
         problem = inspection.problem
         rows = np.concatenate([fold.held_out for fold in split.tuning])

@@ -1,8 +1,6 @@
 """The JSON that the protocol's routes give."""
 
-from typing import Any, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
 class ServerMetadata(TypedDict):

@@ -93,7 +93,7 @@ class Template:
     split: Callable[[bytes], list[bytes]]
 
     @classmethod
-    def of(cls, data: bytes, grid: Grid, spectrum: Spectrum) -> "Template | None":
+    def of(cls, data: bytes, grid: Grid, spectrum: Spectrum) -> Template | None:
         """None unless it reads this file just as the table reader did."""
         separator = (grid.read.get("separator") or " ").encode()
 
