@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypedDict, TypeVar, cast, 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, WrapValidator, create_model
 
 from fewdim import reports
+from fewdim.schema.columns import ColumnType
 from fewdim.spec import FitSpec, SweepSpec
 from fewdim.tables.derivations import Duration
 
@@ -99,6 +100,7 @@ class DatasetBrief(BaseModel):
 @with_fields_of(reports.ColumnProfile)
 class ColumnProfile(Open):
     name: str
+    type: Verbatim[ColumnType]
 
 
 @with_fields_of(reports.TableDescription)
@@ -235,6 +237,7 @@ class ModelBrief(ModelFacts):
 class Model(ModelFacts, Open):
     spec: reports.SpecJson = Field(description="Post it to /fits to fit the same model again.")
     inputs: Verbatim[list[reports.InputDescription]]
+    targets: list[str]
     history: int
     recalibrated_from: str | None = None
 

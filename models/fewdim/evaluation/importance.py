@@ -90,7 +90,7 @@ def _with_range(rises: Floats, groups: Ints) -> Rises:
     clusters = np.unique(groups, return_inverse=True)[1]
     if clusters.max() < 3:
         clusters = np.arange(len(groups))
-    mean, freedom = rises.mean(axis=1), max(1, clusters.max())
+    mean, freedom = rises.mean(axis=1), max(1, int(clusters.max()))
     sums = np.array([np.bincount(clusters, apart) for apart in rises - mean[:, None]])
     error = np.sqrt(np.vecdot(sums, sums) * (freedom + 1) / freedom) / len(groups)
     reach = stats.t.ppf(0.975, freedom) * error

@@ -96,7 +96,7 @@ def _class_scores(scored: Scored, labels: Sequence[Label]) -> ClassScores:
     )
 
 
-def _retrieval(hits: float, called: float, present: float) -> Retrieval:
+def _retrieval(hits: Any, called: Any, present: Any) -> Retrieval:
     return Retrieval(
         precision=_ratio(hits, called),
         recall=_ratio(hits, present),
@@ -151,7 +151,7 @@ def _target_scores(scored: Scored, target: int) -> ScoresOfTarget:
     return scores
 
 
-def _ratio(part: float, whole: float) -> float | None:
+def _ratio(part: Any, whole: Any) -> float | None:
     return float(part / whole) if whole else None
 
 

@@ -43,7 +43,8 @@ class Scored:
     @classmethod
     def joined(cls, parts: Sequence[Scored]) -> Scored:
         arrays = [part._arrays() for part in parts]
-        return cls(**{name: np.concatenate([each[name] for each in arrays]) for name in arrays[0]})
+        whole: dict[str, Any] = {n: np.concatenate([each[n] for each in arrays]) for n in arrays[0]}
+        return cls(**whole)
 
     def take(self, rows: Ints) -> Scored:
         arrays: dict[str, Any] = {name: array[rows] for name, array in self._arrays().items()}

@@ -50,7 +50,7 @@ def render(model: Predictor, name: str, sources: Sequence[Source], request: Plai
     # A picture in an img element is inert, whatever the columns' names hold.
     plots = {
         KINDS[kind].title: b64encode(model_plot(model, kind, "svg")).decode()
-        for kind in available(description, metrics)
+        for kind in available(dict(description), dict(metrics))
         if not KINDS[kind].needs_table
     }
     template = environment().get_template("reviewer.html")

@@ -59,7 +59,7 @@ def _most_linked(x: Floats, rows: Ints, y: Floats, longest: int, count: int) -> 
     """The inputs with the largest correlation to a target, at whichever lag."""
     if x.shape[1] <= count:
         return list(range(x.shape[1]))
-    links = np.max([np.abs(y.T @ x[rows - lag]) for lag in range(longest + 1)], axis=(0, 1))
+    links = np.abs(np.vstack([y.T @ x[rows - lag] for lag in range(longest + 1)])).max(axis=0)
     return sorted(np.argsort(-links, kind="stable")[:count].tolist())
 
 
@@ -125,4 +125,4 @@ def _standardised(values: Floats) -> Floats:
     sample = np.ma.masked_invalid(sample.clip(*ends))
     centre, spread = sample.mean(axis=0).filled(0), sample.std(axis=0).filled(0)
     scaled = (values - centre) / np.where(spread > 0, spread, np.inf)
-    return np.nan_to_num(scaled.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)).astype(np.float32)
+    return np.asarray(np.nan_to_num(scaled.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)), np.float32)

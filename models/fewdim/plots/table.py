@@ -191,7 +191,8 @@ def _components(figure: Figure, sample: Sample, colour: Column | None) -> str:
     axes, shares = figure.subplots(), sizes**2 / (x**2).sum()
     size = np.clip(400 / len(x) ** 0.5, 5, 26)
     colours = _colours(axes, sample, colour)
-    axes.scatter(*(left * sizes).T, size, colours, lw=0, alpha=0.85, rasterized=True)
+    across, up = (left * sizes).T
+    axes.scatter(across, up, size, colours, lw=0, alpha=0.85, rasterized=True)
     axes.set(xlabel=f"PC 1 ({shares[0]:.1%})", ylabel=f"PC 2 ({shares[1]:.1%})")
     columns = part_of(x.shape[1], x.shape[1], "standardised number columns")
     return f"{sample.about(len(x))}; the principal components of {columns}"

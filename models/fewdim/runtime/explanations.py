@@ -181,7 +181,7 @@ class _Paths:
         for halvings in range(MAX_HALVINGS + 1):
             at_middles, split = np.empty(len(stretches.rows)), np.empty(len(stretches.rows), bool)
             for part in _blocks(len(stretches.rows), self.points_at_once):
-                rows = stretches.rows[part]
+                rows = np.asarray(stretches.rows[part], np.intp)
                 at_middles[part], changes = self._changes(stretches, part)
                 missed = stretches.after[part] - stretches.before[part] - changes.sum(axis=1)
                 split[part] = (np.abs(missed) > tolerances[rows]) & (halvings < MAX_HALVINGS)

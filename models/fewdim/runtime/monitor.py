@@ -171,7 +171,7 @@ class Monitor:
     @cached_property
     def _parts(self) -> list[tuple[list[Operation], Floats]]:
         """The steps and the axes of the columns as they are, and as treated."""
-        parts = []
+        parts: list[tuple[list[Operation], Floats]] = []
         for start in range(0, len(self.axes), self.width):
             own = slice(start, start + self.width)
             scale = Scale(self.scale.weight[:, own], self.scale.bias[:, own])

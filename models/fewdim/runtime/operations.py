@@ -290,7 +290,8 @@ class Filter:
         """The filter's banded matrix in dense pieces, each with the columns that it reads."""
         bands: list[tuple[slice, Floats]] = []
         for start in range(0, len(self.columns), BAND_WIDTH):
-            read, taps = (a[:, start : start + BAND_WIDTH] for a in (self.neighbours, self.taps))
+            band = slice(start, start + BAND_WIDTH)
+            read, taps = self.neighbours[:, band], self.taps[:, band]
             matrix = np.zeros((np.ptp(read) + 1, read.shape[1]))
             matrix[read - read.min(), np.arange(read.shape[1])] = taps
             bands.append((slice(read.min(), read.max() + 1), matrix))
@@ -344,7 +345,7 @@ def block_rows(width: int) -> int:
 
 def in_blocks(function: Callable[[Floats], Floats], x: Floats, rows: int | None = None) -> Floats:
     """Applies a row-wise function a block at a time, which keeps its temporaries in the cache."""
-    if len(x) <= FEW_ROWS or len(x) <= (rows := rows or block_rows(x.shape[1])):
+    if len(x) <= FEW_ROWS or len(x) <= (most := rows or block_rows(x.shape[1])):
         return function(x)
-    rows = ceil(len(x) / ceil(len(x) / rows))  # So that the last block is no short one.
+    rows = ceil(len(x) / ceil(len(x) / most))  # So that the last block is no short one.
     return np.concatenate([function(x[start : start + rows]) for start in range(0, len(x), rows)])

@@ -94,7 +94,7 @@ class _LeastSquares:
         gram = self._products[self.chosen] + self._ridge * np.eye(len(self.chosen))
         inverse, moments = np.linalg.inv(gram), self._moments[self.chosen]
         self._pivots, self._coefficients = np.diag(inverse), inverse @ moments
-        self.error = max(self._total - np.vdot(self._coefficients, moments), 1e-300)
+        self.error = max(float(self._total - np.vdot(self._coefficients, moments)), 1e-300)
         self._loadings = self._products @ inverse
         # What is left of each column, once the chosen ones have explained all they can of it.
         self._left_moments = self._moments - self._loadings @ moments

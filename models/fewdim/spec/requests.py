@@ -134,7 +134,7 @@ class FitSpec(TableSpec):
             raise ValueError("validation, class_weight and threshold need a target")
         if self.max_features and not self.targets:
             raise ValueError("max_features needs a target to choose the columns by")
-        if self.max_features and any(one.preprocess for one in (self, *self.blend)):
+        if self.max_features and (self.preprocess or any(one.preprocess for one in self.blend)):
             raise ValueError("preprocess reads a whole spectrum, so it cannot go with max_features")
         if self.selection and (self.selection.count or 1) > (self.max_features or 0):
             raise ValueError("selection needs max_features, and its count cannot be larger")

@@ -22,7 +22,7 @@ from fewdim.tables.table import Table
 from fewdim.training.checks import Inspection
 from fewdim.training.design import ModelDesign
 from fewdim.training.plans import make_plan
-from fewdim.training.plans.fit import FitPlan
+from fewdim.training.plans.fitting import FitPlan
 from fewdim.training.plans.selection import SelectionPlan
 from fewdim.training.problem import Problem
 from fewdim.training.problem.columns import find
@@ -137,7 +137,8 @@ def _of_classes(
 def _of_numbers(
     predictor: Predictor, problem: Problem, outputs: Floats
 ) -> tuple[dict[str, Any], dict[str, Flags]]:
-    residuals, results = problem.y - outputs, {}
+    residuals = problem.y - outputs
+    results: dict[str, Any] = {}
     for place, target in enumerate(problem.targets):
         ending = f"_{target.name}" if len(problem.targets) > 1 else ""
         parts = {"actual": problem.y, "prediction": outputs, "residual": residuals}

@@ -70,7 +70,7 @@ def advance(
         return Tasks(tasks=tasks, start=step.start, end=step.end), dict(step.summary)
     del _plans[job.id]
     file = None if step.model is None else _save(files, job, step.model)
-    verdict = _verdict(files, job, step.model) if job.refit and step.model else {}
+    verdict = dict(_verdict(files, job, step.model)) if job.refit and step.model else {}
     return Finished(
         {**step.result, **verdict}, file, dict(step.description or {}), dict(step.metrics or {})
     )

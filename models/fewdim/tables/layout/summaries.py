@@ -127,7 +127,8 @@ class _Figure(NamedTuple):
         """Roughly, that a sample's value would lie this close to a statistic of the others."""
         levels = np.unique(self.values)
         if self.number > 2 * levels[-1] > 0:
-            return _CHANCE**0.5 / 2  # Two such figures are evidence, however short the table.
+            # Two such figures are evidence, however short the table.
+            return float(_CHANCE**0.5 / 2)
         is_middle = np.isclose(self.number, (levels[0] + levels[-1]) / 2)
         if is_middle or 2 * len(levels) <= len(self.values):
             return 1

@@ -22,7 +22,7 @@ def signals(problem: Problem, rows: Ints) -> Floats:
     sample = np.sort(problem.features[np.ix_(rows[:: len(rows) // 1000 + 1], numbers)], axis=0)
     values = 1 + (np.diff(sample, axis=0) > 0).sum(axis=0)
     fine = np.flatnonzero(values >= min(SIGNAL_VALUES, len(rows) // 2))
-    return some_columns(problem.encoded[:, : len(problem.numbers)])[np.ix_(rows, fine)]
+    return np.asarray(some_columns(problem.encoded[:, : len(problem.numbers)])[np.ix_(rows, fine)])
 
 
 def first_places(codes: Ints) -> Ints:

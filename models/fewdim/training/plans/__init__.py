@@ -11,10 +11,10 @@ from fewdim.tables.table import Table
 from fewdim.training.checks import inspect_rows
 from fewdim.training.outcome import Outcome
 from fewdim.training.plans.base import Plan, Round
-from fewdim.training.plans.fit import FitPlan
+from fewdim.training.plans.fitting import FitPlan
 from fewdim.training.plans.monitor import MonitorPlan
 from fewdim.training.plans.selection import SelectionPlan
-from fewdim.training.plans.sweep import SweepPlan
+from fewdim.training.plans.sweeping import SweepPlan
 from fewdim.training.problem import build_problem
 from fewdim.training.splits import make_splits
 

@@ -19,7 +19,7 @@ from fewdim.training.checks import Inspection
 from fewdim.training.design import output_groups
 from fewdim.training.outcome import Outcome
 from fewdim.training.plans.base import Plan, Stage
-from fewdim.training.plans.fit import FitPlan
+from fewdim.training.plans.fitting import FitPlan
 from fewdim.training.search import portfolio
 from fewdim.training.search.defaults import Defaults
 from fewdim.training.selection import SelectingRunner, narrowed

@@ -108,7 +108,8 @@ def _search(
     used = used[np.linspace(0, len(used) - 1, min(len(used), effort.rows)).astype(int)]
     steps = min(effort.steps, len(used) // ROWS_PER_STEP)
     found = find_delays(values[:, places], rows[used], y[used], longest, steps, effort.inputs)
-    lags, main = ({places[k]: v for k, v in each.items()} for each in (found.lags, found.main))
+    lags = {places[k]: each for k, each in found.lags.items()}
+    main = {places[k]: each for k, each in found.main.items()}
     return Delays(lags, main, found.error_ratio) if any(map(any, lags.values())) else None
 
 

@@ -20,7 +20,7 @@ def read_dates(table: Table, columns: Sequence[Column]) -> dict[Column, Floats]:
 
 def is_unsorted(times: Floats) -> bool:
     _, steps = time_steps(times)
-    return bool((steps < 0).sum() > min(0.01 * len(steps), (steps > 0).sum()))
+    return bool((steps < 0).sum() > min(0.01 * len(steps), int((steps > 0).sum())))
 
 
 def time_of_order(dates: dict[Column, Floats], by: str | None) -> TimeColumn | None:

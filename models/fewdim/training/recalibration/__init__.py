@@ -51,7 +51,7 @@ def _usable(predictor: Predictor, cells: Cells, scored: Scored, rows: Ints) -> I
     """Places among the scored rows, oldest first."""
     # A row sent twice is no more evidence, and would vouch for itself.
     pairs = np.hstack([scored.actual, scored.outputs])
-    places = np.sort(np.unique(pairs, axis=0, return_index=True)[1])
+    places: Ints = np.sort(np.unique(pairs, axis=0, return_index=True)[1])
     places = places[~np.isnan(scored.actual[places]).any(axis=1)]
     clock, times = predictor.model.time_column, cells.times
     if clock is None or times is None or np.isnan(times).all():

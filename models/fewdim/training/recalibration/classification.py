@@ -69,7 +69,7 @@ def recalibrate_classes(
 
 
 def _logs(chances: Floats) -> Floats:
-    return np.log(chances.astype(float) + 1e-300)
+    return np.asarray(np.log(chances.astype(float) + 1e-300))
 
 
 def _fit(logs: Floats, targets: Floats) -> tuple[float, Floats]:

@@ -68,7 +68,7 @@ class Defaults:
         variances = self._axes((), "standard", self.problem.encoded[rows]).variances
         leading = variances[: min(len(variances) * 2 // 3 + 1, 41)]
         drops = np.flatnonzero(leading[:-1] > SHARP_DROP * leading[1:])
-        return int(drops[-1] + 1 if len(drops) else max(1, (leading > variances.mean()).sum()))
+        return int(drops[-1] + 1 if len(drops) else (leading > variances.mean()).sum() or 1)
 
     def within_reach(self, components: int) -> int:
         """No more components than the rows can bear."""

@@ -40,7 +40,7 @@ def spectra_in_columns(grid: Grid, options: ReadOptions) -> list[Spectrum]:
     if place and 0 in beside and (np.diff(_numbers(grid, 0, notation)) == 1).all():
         beside.remove(0)  # It counts the rows.
     is_plain = len(beside) == 1 or names_an_axis(name)
-    is_plain |= np.nanmin(positions) >= LOWEST_UNNAMED_AXIS and not _positions_in(grid.names)
+    is_plain |= float(np.nanmin(positions)) >= LOWEST_UNNAMED_AXIS and not _positions_in(grid.names)
     spectra = []
     for each in beside if is_plain else ():
         values, title = _numbers(grid, each, notation), grid.names[each]
