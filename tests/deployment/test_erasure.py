@@ -32,7 +32,9 @@ def test_a_killed_upload_is_cleared_but_one_under_way_is_not(start_server):
     server, rows = start_server("--no-worker"), f"{LABEL},1\n".encode() * 2**18
     spool = server.data_dir / "spool"
     with socket.create_connection(("127.0.0.1", server.http.base_url.port)) as upload:
-        upload.sendall(b"POST /datasets HTTP/1.1\r\nContent-Length: 99999999\r\n\r\n" + rows)
+        upload.sendall(
+            b"POST /datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999\r\n\r\n" + rows
+        )
         until(lambda: traces(spool))
         ok(server.http.delete(f"/datasets/{server.upload(parts())}"))  # It clears the spool.
         assert traces(spool)

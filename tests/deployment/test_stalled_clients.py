@@ -8,9 +8,9 @@ from fewdim_service.settings import Settings
 from tests.support.processes import ok, until
 from tests.support.samples import SIZE, parts
 
-WHOLE = b"GET /health HTTP/1.1\r\n\r\n"
+WHOLE = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
 HALF_A_HEADER = b"GET /health HTTP/1.1\r\nHost: local"
-UPLOAD = b"POST /datasets HTTP/1.1\r\nContent-Length: 48\r\n\r\n"
+UPLOAD = b"POST /datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 48\r\n\r\n"
 
 
 def test_the_defaults_suit_common_proxies():
@@ -40,7 +40,7 @@ def test_a_client_that_stalls_is_cut_off_and_a_slow_one_is_not(start_server):
     stalled = [[], [HALF_A_HEADER], [WHOLE, HALF_A_HEADER], [UPLOAD, b"a,b\n"]]
     stalled.append([HALF_A_HEADER, *[b"x"] * 8, b"\r\n\r\n"])
     patient = [[WHOLE], [UPLOAD, b"a,b\n", *[b"1,2\n"] * 11]]
-    patient.append([f"GET /jobs/{job}?wait=4 HTTP/1.1\r\n\r\n".encode()])
+    patient.append([f"GET /jobs/{job}?wait=4 HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()])
     with ThreadPoolExecutor(8) as threads:
         cut, served = threads.map(converse, stalled), threads.map(converse, patient)
         assert [has_hung_up for _, has_hung_up in cut] == [True] * len(stalled)
@@ -49,7 +49,7 @@ def test_a_client_that_stalls_is_cut_off_and_a_slow_one_is_not(start_server):
         ] * len(patient)
 
     with socket.create_connection(address) as deaf:
-        deaf.sendall(b"GET /docs/swagger-ui-bundle.js HTTP/1.1\r\n\r\n" * 20)
+        deaf.sendall(b"GET /docs/swagger-ui-bundle.js HTTP/1.1\r\nHost: localhost\r\n\r\n" * 20)
         port = deaf.getsockname()[1]
         assert deaf.recv(1)
         until(lambda: all(c.raddr[1:] != (port,) for c in server.process.net_connections()), 20)

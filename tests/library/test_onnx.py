@@ -19,6 +19,8 @@ from fewdim.training.recalibration import recalibrate
 from tests.library.made import LINEAR, sensors
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+if sys.version_info >= (3, 15):  # On the Python of .python-version, these tests never skip.
+    pytest.importorskip("onnxruntime", reason="onnxruntime has no build for Python 3.15")
 import onnx
 import onnxruntime
 

@@ -176,8 +176,9 @@ def test_many_lags_take_bounded_memory():
 def test_pipelined_requests_get_whole_replies_in_order(server, size_model):
     def request(rows, connection):
         body = json.dumps({"rows": [ROWS[0]] * rows})
+        start = f"POST /models/{size_model}/predict HTTP/1.1\r\nHost: localhost"
         head = f"Connection: {connection}\r\nX-Request-Id: {rows}\r\nContent-Length: {len(body)}"
-        return f"POST /models/{size_model}/predict HTTP/1.1\r\n{head}\r\n\r\n{body}".encode()
+        return f"{start}\r\n{head}\r\n\r\n{body}".encode()
 
     with socket.create_connection(("127.0.0.1", server.http.base_url.port)) as client:
         client.sendall(request(1, "keep-alive") + request(300, "keep-alive") + request(2, "close"))
