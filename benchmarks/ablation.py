@@ -97,7 +97,7 @@ def run(scratch: Path, data: Path | None) -> None:
 
 def _measure(train: pd.DataFrame, test: pd.DataFrame) -> pd.Series:
     model, result = default_fit(train, test)
-    reported, true = model.metrics["test"], error(test, result["outputs"])
+    reported, true = model.metrics["test"], error(train, test, result["outputs"])
     figures = {"error": true, "members": len(model.model.members), "cover": result["cover"]}
     figures |= dict.fromkeys(["gap", "holds", "interval_score"], np.nan)
     if reported["task"] == "regression":

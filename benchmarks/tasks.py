@@ -35,7 +35,7 @@ class Task:
 
     def error(self, outputs: Any) -> float:
         """On the test rows. Probabilities are for the classes in sorted order."""
-        return error(self.split()[1], outputs)
+        return error(*self.split(), outputs)
 
     def recorded_error(self, name: str) -> float:
         is_number = pd.api.types.is_numeric_dtype(self.split()[1].y)
@@ -60,9 +60,9 @@ def load_tasks(data: Path | None) -> list[Task]:
     return [Task(name, folder / f"{name}.parquet", **facts) for name, facts in listed]
 
 
-def error(test: pd.DataFrame, outputs: Any) -> float:
+def error(train: pd.DataFrame, test: pd.DataFrame, outputs: Any) -> float:
     """RMSE, or the root Brier score with its floor."""
-    actual = pd.get_dummies(test[["y"]]).to_numpy(float)
+    actual = pd.get_dummies(pd.concat([train, test])[["y"]]).to_numpy(float)[len(train) :]
     mean_square = ((np.reshape(outputs, actual.shape) - actual) ** 2).sum(axis=1).mean()
     return float(np.hypot(mean_square**0.5, BRIER_FLOOR * (actual.shape[1] > 1)))
 

@@ -23,7 +23,9 @@ def default_fit(train, test):
         result = {"seconds": seconds, "megabytes": file.stat().st_size / 1e6}
     if task == "classification":
         chances = pd.DataFrame(answer["probabilities"], columns=answer["classes"])
-        outputs = chances.reindex(columns=sorted(set(test.y)), fill_value=0).to_numpy().tolist()
+        outputs = (
+            chances.reindex(columns=sorted({*train.y, *test.y}), fill_value=0).to_numpy().tolist()
+        )
         return model, result | {"outputs": outputs, "cover": np.nan}
     cover = test.y.between(*np.transpose(answer["intervals"])).mean()
     return model, result | {"outputs": answer["predictions"], "cover": cover}

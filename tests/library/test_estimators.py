@@ -11,6 +11,7 @@ from fewdim import estimators as e
 SHORT = {"epochs": 40, "hidden": 16}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "estimator",
@@ -36,6 +37,7 @@ def test_scikit_learn_accepts_it(estimator):
     check_estimator(estimator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["default", "paper"])
 @pytest.mark.parametrize("kind", [e.RBFClassifier, e.BPNNClassifier, e.ENNClassifier])
 def test_every_network_learns_iris_in_a_grid_search(kind, preset):
@@ -52,6 +54,7 @@ def test_a_setting_given_beats_the_preset():
     assert (spec.generations, spec.population, spec.crossover, spec.hidden) == (3, 100, 0.08, (4,))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [e.RBFClassifier, e.BPNNClassifier, e.ENNClassifier])
 def test_class_weights_raise_the_recall_of_a_rare_class(kind):
     rng = np.random.default_rng(0)

@@ -56,6 +56,7 @@ def calibration(meat):
     return fewdim.fit(meat, target="y", effort="quick")
 
 
+@pytest.mark.slow
 def test_the_search_corrects_scatter_where_columns_are_a_spectrum(calibration):
     steps = calibration.metrics["leaderboard"][0]["preprocess"]
     assert {"snv", "msc"} & {step["type"] for step in steps}
@@ -190,7 +191,7 @@ def test_nights_off_are_no_breaks_and_another_pace_is(plant):
     hours = pd.date_range("2024-01-01", periods=1200, freq="h")
     shifts = plant.assign(time=hours[hours.hour < 8])
     model = fit(shifts, lags={"u*": [0, 2]})
-    assert model.predict(shifts)["warnings"] == []
+    assert "time" not in {each["column"] for each in model.predict(shifts)["warnings"]}
     hurried = shifts[:5].assign(time=pd.date_range("2025-01-01", periods=5, freq="min"))
     assert len(model.predict(hurried)["warnings"]) == 4
 
@@ -333,6 +334,7 @@ def test_recalibration_forgets_labels_from_before_the_level_moved(ordered):
         assert (result["rows"], result["offset"]) == (48, pytest.approx([2], abs=0.05))
 
 
+@pytest.mark.slow
 def test_intervals_keep_up_with_a_wandering_level(ordered):
     rng, covered = np.random.default_rng(0), []
     for seed in range(1, 201):

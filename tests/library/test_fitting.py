@@ -83,7 +83,7 @@ def test_a_request_that_cannot_work_is_refused_before_any_training(change, setti
 
 @pytest.mark.parametrize(
     "settings",
-    [{"netwrok": "rbf"}, {"network": {"type": "rbf", "hidden": [3]}}, {"target": None}],
+    [{"netwrok": "rbf"}, {"network": {"type": "rbf", "hidden": [3]}}, {"target": 3}],
 )
 def test_a_misplaced_setting_is_an_error(settings):
     with pytest.raises(InputError):
@@ -135,6 +135,7 @@ def test_a_single_row_class_and_missing_targets_fit_with_notes():
         assert "'odd'" in findings(model)["class_with_one_row"]["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", ["linear", *QUICK_NETWORKS])
 def test_the_units_of_columns_and_target_do_not_matter(network):
     frame = sensors()

@@ -91,6 +91,7 @@ def test_the_latest_rows_are_the_test(layout):
     assert model.metrics["test"]["bias"] == pytest.approx(-100, abs=1)
 
 
+@pytest.mark.slow
 def test_a_process_value_beside_a_spectrum_is_no_channel():
     rng = np.random.default_rng(0)
     level = rng.normal(size=(60, 1))

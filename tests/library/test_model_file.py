@@ -42,6 +42,7 @@ def saved(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     spec=SPECS,
@@ -57,6 +58,7 @@ def test_the_folded_predictor_agrees_with_the_fitted_steps(spec, scale, seed):
     np.testing.assert_allclose(model.ensemble(encoded[:1]), stepwise[:1], rtol=1e-5, atol=1e-6)
 
 
+@pytest.mark.slow
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     spec=SPECS,

@@ -126,6 +126,7 @@ def run(predictor, rows):
 
 def assert_alike(predictor, rows):
     ours = predictor.predict(rows) if predictor.targets else {}
+    ours = ours or {"unusual": predictor.check(rows)["unusual"]}
     if "components" in predictor.description["reducer"]:
         ours |= predictor.transform(rows)
     theirs = run(predictor, rows)

@@ -16,6 +16,7 @@ def table(path):
     return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
 
 
+@pytest.mark.slow
 def test_without_files_it_runs_what_it_can_and_says_where_the_rest_is(tmp_path):
     result = reproduce("--out", tmp_path)
     assert result.exit_code == 0, result.output
@@ -39,6 +40,7 @@ def test_without_files_it_runs_what_it_can_and_says_where_the_rest_is(tmp_path):
     assert (tmp_path / "searching-dimension.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_the_exchange_rates_are_read_in_their_published_layout(tmp_path):
     rng = np.random.default_rng(0)
     lines = ["OBS\t" + "\t".join("ABCDEFGH")]

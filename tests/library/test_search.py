@@ -5,6 +5,8 @@ import fewdim
 from fewdim.errors import LimitError
 from tests.library.made import fit, sensors
 
+pytestmark = pytest.mark.slow
+
 OPEN = {"reducer": None, "network": None, "effort": "quick"}
 
 
@@ -33,7 +35,8 @@ def test_the_recorded_spec_refits_the_same_model_without_a_search(searched):
 def test_linear_is_served_when_it_wins():
     frame = sensors(600)
     frame["y"] = frame.s0 - frame.s3 + np.random.default_rng(5).normal(0, 0.001, 600)
-    assert fit(frame, **OPEN).description["pipeline"] == "ridge"
+    board = fit(frame, **OPEN).metrics["leaderboard"]
+    assert {entry["network"]["type"] for entry in board if entry["weight"]} == {"linear"}
 
 
 def test_prefer_small_gives_one_small_network_that_refits(searched):

@@ -14,6 +14,7 @@ def error(model):
     return np.sqrt(np.mean((model.predict(FRESH)["predictions"] - FRESH.y) ** 2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slips", [{17: 30.5}, {3: 1e9}, {17: -12.0, 80: 9999.0, 250: 20.0}])
 def test_mistyped_targets_do_not_bend_the_model(slips):
     table = sensors()
@@ -35,6 +36,7 @@ def test_an_outlier_that_is_kept_is_pointed_out():
     assert findings(fit(table[:20]))["rows_carry_error"]["rows"] == [17]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_true_extremes_are_trained_on(seed):
     table = sensors(seed=seed)

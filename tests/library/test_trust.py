@@ -15,6 +15,7 @@ def coverage(answer, actual):
     return np.mean((low <= actual) & (actual <= high))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", [None, 0.5, 0.99])
 def test_intervals_cover_what_they_say(level):
     covered = [
@@ -24,12 +25,14 @@ def test_intervals_cover_what_they_say(level):
     assert np.mean(covered) == pytest.approx(level or 0.9, abs=0.03)
 
 
+@pytest.mark.slow
 def test_few_rows_that_chose_the_epoch_do_not_narrow_the_intervals():
     models = [fit(sensors(40, seed, noise=0.5), network="bpnn") for seed in range(20)]
     fresh = sensors(1000, seed=100, noise=0.5)
     assert 0.87 < np.mean([coverage(model.predict(fresh), fresh.y) for model in models]) < 0.96
 
 
+@pytest.mark.slow
 def test_intervals_of_a_skewed_target_widen_with_it_and_stay_positive():
     def skewed(frame):
         return frame.assign(y=np.exp(frame.y + np.random.default_rng(1).normal(0, 0.4, len(frame))))
@@ -42,6 +45,7 @@ def test_intervals_of_a_skewed_target_widen_with_it_and_stay_positive():
     assert np.mean(intervals[:, 0] < 0) < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lost",
     [
@@ -76,6 +80,7 @@ def test_intervals_allow_for_twin_sensors_that_die_together():
     assert [coverage(one, fresh.y), coverage(both, fresh.y)] == pytest.approx([0.9, 0.9], abs=0.06)
 
 
+@pytest.mark.slow
 def test_a_gap_that_the_model_understands_widens_little():
     def blank_when_low(frame):
         return frame.assign(
@@ -120,6 +125,7 @@ def test_two_sensors_that_disagree_within_range_are_named(reducer):
     assert set(warning["message"].rstrip(".").split(" in ")[-1].split(", ")) == {"x3", "twin"}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("target", ["y", "grade"])
 @pytest.mark.parametrize("network", ["linear", *QUICK_NETWORKS])
@@ -139,6 +145,7 @@ def test_a_null_or_new_category_is_scored_with_a_warning_alone_as_in_a_batch():
     assert {(2, "s4"), (2, "line")} <= {(w["row"], w["column"]) for w in batch["warnings"]}
 
 
+@pytest.mark.slow
 def test_no_rows_give_no_answers():
     for target in ("y", "grade"):
         assert fit(sensors(), target, network="rbf").predict([])["predictions"] == []

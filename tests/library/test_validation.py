@@ -100,6 +100,7 @@ def test_recordings_sorted_by_class_are_held_out_in_runs():
     assert all(each["support"] for each in model.metrics["test"]["per_class"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [False, True])
 def test_a_search_on_wide_noise_scores_as_chance(classes):
     frame = noise(60, 2000)
@@ -118,6 +119,7 @@ def test_a_small_error_on_a_few_alike_rows_is_clearly_better():
     assert not {"no_better_than_baseline", "worse_than_baseline"} & set(findings(model))
 
 
+@pytest.mark.slow
 def test_confidence_intervals_hold_the_error_on_fresh_rows():
     fresh, held = sensors(4000, seed=500), 0
     for seed in range(30):
@@ -150,7 +152,8 @@ def test_class_metrics_agree_with_scikit_learn():
     )
     keys = ("precision", "recall", "f1", "support")
     per_class = [[each[key] for each in ours["per_class"]] for key in keys]
-    np.testing.assert_allclose(per_class, sk.precision_recall_fscore_support(fresh.grade, chosen))
+    theirs = sk.precision_recall_fscore_support(fresh.grade, chosen, average=None)
+    np.testing.assert_allclose(per_class, theirs)
 
 
 def test_regression_metrics_agree_with_scikit_learn():

@@ -5,6 +5,7 @@ from operator import add
 
 import numpy as np
 
+from fewdim.errors import InputError
 from fewdim.export.encoding import encode, look_back, read_cells, shared_doubt
 from fewdim.export.graph import Graph, Tensor, side_by_side
 from fewdim.export.operations import translate
@@ -21,7 +22,7 @@ def translate_model(predictor: Predictor) -> bytes:
     features = look_back(model.lag_features, read_cells(graph, model.inputs))
     encoded, width = encode(model.encoder, features), len(model.encoder.features)
     rows = "answered_rows" if predictor.history else "rows"
-    novelty = _novelty(model.monitor, encoded) if model.monitor else None
+    novelty = _novelty(model.monitor, encoded, width) if model.monitor else None
     if model.members:
         parts = (translate(m.operations, encoded, width) * [m.weight] for m in model.members)
         raw = reduce(add, parts)
@@ -105,7 +106,11 @@ def _added(gaps: MissingVariance, features: Tensor) -> Tensor:
     )
 
 
-def _novelty(monitor: Monitor, encoded: Tensor) -> Tensor:
+def _novelty(monitor: Monitor, encoded: Tensor, width: int) -> Tensor:
+    if monitor.dynamics:
+        raise InputError(
+            "A monitor that watches the dynamics cannot be exported. Fit it without `lags`."
+        )
     x = encoded.take(np.arange(monitor.width))
     if monitor.treatment:
         x = side_by_side([x, translate(monitor.treatment, x, monitor.width)])
@@ -113,6 +118,11 @@ def _novelty(monitor: Monitor, encoded: Tensor) -> Tensor:
     components = x @ monitor.axes
     squares = components * components
     inside, outside = (squares / monitor.variances).sum(1), (x * x).sum(1) - squares.sum(1)
-    t2_limit, q_limit = monitor.limits.tolist()
+    t2_limit, q_limit, *ica_limit = monitor.limits.tolist()
     novelty: Tensor = (inside / t2_limit)("Max", outside / q_limit)
+    if monitor.ranges:
+        low, median, high = monitor.ranges.bounds
+        apart = translate(monitor.ranges.reducer, encoded, width) - median
+        reach = (apart / (high - median))("Max", apart / (low - median))
+        novelty = novelty("Max", (reach * reach)("ReduceMax", [1], keepdims=0) / ica_limit[0])
     return novelty

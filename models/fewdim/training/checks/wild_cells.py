@@ -25,7 +25,8 @@ MOST_IN_COLUMN = 3
 # Beyond this skew a positive column has far values by nature, which its logarithm takes in.
 SKEWED = 1.5
 # Rows bear far cells out if they stand out so much that chance would do it less often than this.
-CHANCE = 0.1
+# The second figure holds if they lead a column outright, which is all that a short table can show.
+CHANCE, CHANCE_OF_LEADERS = 0.02, 0.1
 SAMPLE_ROWS, MAX_COMPONENTS = 1000, 25
 
 
@@ -113,7 +114,7 @@ def _stand_out(far: Ints, others: Floats) -> bool:
         (others >= chosen.min(axis=0)).sum(axis=0), (others <= chosen.max(axis=0)).sum(axis=0)
     ).min(initial=len(others))
     chance = 2 * others.shape[1] * comb(leaders, len(far)) / comb(len(others), len(far))
-    return bool(others.size and chance < CHANCE)
+    return bool(others.size and chance < (CHANCE if leaders > len(far) else CHANCE_OF_LEADERS))
 
 
 def _components(x: Floats, rows: Ints) -> Floats:

@@ -39,8 +39,8 @@ def candidates(spec: FitSpec, defaults: Defaults, treatments: list[Preprocess]) 
         pipelines = [*(ladder if has_ladder else ladder[:1]), *variants, *ladder, *others]
     elif spec.reducer and spec.reducer.lacks_dimension:
         # The dimension is the question, so every one gets a cheap trial before anything else.
-        cheap = product(defaults.dimensions, (Linear(), portfolio.WIDE_FIELD_RBF))
-        pipelines[:0] = [Pipeline(reducer=PCA(components=k), network=net) for k, net in cheap]
+        cheap = product((Linear(), portfolio.WIDE_FIELD_RBF), defaults.dimensions)
+        pipelines[:0] = [Pipeline(reducer=PCA(components=k), network=net) for net, k in cheap]
     return list(_resolved((as_requested(spec, one, defaults) for one in pipelines), defaults))
 
 
