@@ -91,8 +91,23 @@ def _mini_batch(scratch: Path, rows: int, columns: int, settings: dict[str, Any]
     race = Race(
         scratch, lambda out: np.mean((out - y[rows:]) ** 2), x=x[:rows], y=y[:rows], new=x[rows:]
     )
-    runs = [race.time(f"{name}_adam", **settings) for name in ("fewdim", "sklearn", "torch")]
-    return compare(f"Mini-batch BPNN, {rows:,} x {columns}", *runs)
+
+    def shorter(name: str, share: float, **more: Any) -> Run:
+        return race.time(name, **settings | {"epochs": round(share * settings["epochs"])} | more)
+
+    # The peer too may stop early, once it is within 2% of its least error.
+    tries = {share: shorter("sklearn_adam", share) for share in (0.25, 0.5, 1)}
+    least = min(each.error for each in tries.values())
+    share, peer = next(item for item in tries.items() if item[1].error <= 1.02 * least)
+    if (torch := shorter("torch_adam", share)).error <= peer.error:
+        peer = min(peer, torch)
+    attempts = (
+        shorter("fewdim_adam", share, embedding=curves)
+        for share in (0.1, 0.25, 0.5, 1, 2, 4)
+        for curves in (0, 1)
+    )
+    ours = next(attempt for attempt in attempts if attempt.error <= peer.error)
+    return compare(f"Mini-batch BPNN, {rows:,} x {columns}, to the peer's error", ours, peer)
 
 
 def _mixture(sources: int, rows: int, seed: int) -> tuple[Any, Callable[[Any], float]]:

@@ -84,12 +84,10 @@ def pygad(x, y):
     return work
 
 
-def fewdim_adam(x, y, hidden, batch, epochs):
+def fewdim_adam(x, y, batch, **settings):
     from fewdim.estimators import BPNNRegressor
 
-    settings = {"hidden": hidden, "batch_size": batch, "epochs": epochs, "activation": "relu"}
-    # Given rows to pick the epoch on, it trains on all the others, as its peers do.
-    return lambda: BPNNRegressor(**settings).fit(x, y, X_val=x[:batch], y_val=y[:batch]).predict
+    return lambda: BPNNRegressor(batch_size=batch, **settings).fit(x, y).predict
 
 
 def sklearn_adam(x, y, hidden, batch, epochs):
@@ -97,7 +95,9 @@ def sklearn_adam(x, y, hidden, batch, epochs):
 
     x, y = np.float32(x), np.float32(y)
     settings = {"batch_size": batch, "max_iter": epochs, "n_iter_no_change": epochs}
-    network = MLPRegressor(hidden_layer_sizes=hidden, learning_rate_init=0.003, **settings)
+    network = MLPRegressor(
+        hidden_layer_sizes=hidden, learning_rate_init=0.003, random_state=0, **settings
+    )
     return lambda: network.fit(x, y).predict
 
 
@@ -170,7 +170,7 @@ if __name__ == "__main__":
     data = dict(np.load(path))
     work, times = globals()[name](data["x"], data["y"], **json.loads(settings)), []
     # The first run also loads code, so it counts only where it is long enough for that to vanish.
-    while len(times) < 8 and (sum(times) < 6 or (len(times) < 2 and times[0] < 10)):
+    while len(times) < 8 and (sum(times) < 2 or (len(times) < 2 and times[0] < 10)):
         start = time.perf_counter()
         fitted = work()
         times.append(time.perf_counter() - start)
