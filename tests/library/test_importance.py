@@ -53,12 +53,28 @@ def test_a_separating_column_among_many_leads_alone_and_is_called_a_leak():
 def test_a_column_is_no_leak_if_a_refit_does_as_well_without_it():
     frame = noise(200, 8)
     frame["g1"] = frame.g0 + frame.g1 / 20
-    frame["y"] = frame.g0 + noise(200, 1, seed=1).g0 / 5
+    frame["y"] = frame.g0 + noise(200, 1, seed=1).g0 / 8
     best = {"type": "weights", "keep": 1}
     with_spare, alone = fit(frame, reducer=best), fit(frame.drop(columns="g1"), reducer=best)
     assert with_spare.metrics["importance"][0]["share"] == 1
     assert "possible_leak" not in findings(with_spare)
     assert "possible_leak" in findings(alone)
+
+
+@pytest.mark.parametrize(("scatter", "as_classes"), [(0.35, False), (1, False), (1, True)])
+def test_the_main_input_of_an_ordinary_model_is_named_but_not_called_a_leak(scatter, as_classes):
+    frame = noise(400, 8)
+    y = frame.g0 + frame.g1 / 4 + scatter * noise(400, 1, seed=1).g0
+    found = findings(fit(frame.assign(y=y > 0 if as_classes else y)))
+    assert found["dominant_column"]["columns"] == ["g0"]
+    assert "possible_leak" not in found
+
+
+def test_a_copy_of_the_class_with_a_few_slips_is_called_a_leak():
+    frame = noise(400, 8)
+    y = frame.g0 + noise(400, 1, seed=1).g0 > 0
+    model = fit(frame.assign(y=y, treated=y ^ (frame.index % 50 == 0)))
+    assert findings(model)["possible_leak"]["columns"] == ["treated"]
 
 
 @pytest.mark.parametrize("deepest", [4, 50])

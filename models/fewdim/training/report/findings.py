@@ -12,7 +12,7 @@ from fewdim.reports import Metrics
 from fewdim.runtime.model import Model
 from fewdim.training.report.far_rows import influential_rows
 from fewdim.training.report.finished import FinishedFit
-from fewdim.training.report.influence import leak_findings
+from fewdim.training.report.influence import reliance_findings
 from fewdim.training.report.scores import TestRows
 
 # A difference counts if it is this many standard errors from 0.
@@ -59,7 +59,7 @@ def _against_baselines(fit: FinishedFit, tested: TestRows, metrics: Metrics) -> 
             "no_better_than_baseline", f"The model is not clearly better than the {method}."
         )
     else:
-        yield from leak_findings(fit, metrics["importance"])
+        yield from reliance_findings(fit, metrics["importance"])
 
 
 def _gain(fit: FinishedFit, tested: TestRows, rival: Scored) -> float:

@@ -26,10 +26,11 @@ BANDS, NARROWEST_BAND = 24, 5
 SLOPE_OUTPUTS, SLOPE_ROWS = 6, 32
 # The refits that test a leak take no more rows.
 REFIT_ROWS = 1500
-# A leak is borne out if, without it, this share of the gain over the naive answer is lost,
+# A leak all but gives the answer away: the loss is below this share of the naive one, and grows by
+# this factor without it. For two even classes, that share is an accuracy of about 96%.
+NEARLY_PERFECT, NEARLY_PERFECT_CLASSES, LOSS_GROWTH = 0.05, 0.15, 4.0
+# Short of that, a column is dominant if this share of the gain over the naive answer needs it.
 LOST_GAIN = 0.4
-# or if a loss below this share of the naive one grows by this factor.
-NEARLY_PERFECT, LOSS_GROWTH = 0.05, 4.0
 
 
 def add_importance(metrics: Metrics, fit: FinishedFit, served: Model, tested: TestRows) -> None:
@@ -75,21 +76,32 @@ def _along_spectrum(
     return SpectrumImportance(columns=names, slopes=slopes, bands=bands)
 
 
-def leak_findings(fit: FinishedFit, ranked: list[ColumnImportance]) -> Iterator[Finding]:
-    """Importance only names a suspect, since other columns may hold the same information."""
-    width = len((fit.inspection.chosen_from or fit.inspection).problem.inputs)
-    suspects = [name for name in _dominant(ranked, width) if name not in fit.spec.targets]
+def reliance_findings(fit: FinishedFit, ranked: list[ColumnImportance]) -> Iterator[Finding]:
+    """Importance only names a suspect, since other columns may hold the same information.
+
+    Many an honest model has one main input, so only a score that is too good suggests a leak.
+    """
+    problem = (fit.inspection.chosen_from or fit.inspection).problem
+    suspects = [n for n in _dominant(ranked, len(problem.inputs)) if n not in fit.spec.targets]
     if not suspects:
         return
     naive, whole, without = _losses_of_refits(fit, suspects)
-    is_lost = without - whole > LOST_GAIN * (naive - whole) > 0
-    if is_lost or (whole < NEARLY_PERFECT * naive and without > LOSS_GROWTH * whole):
+    if not whole < naive:
+        return
+    evidence = (
+        f"A refit without that leaves {without / naive:.1%} of the baseline's squared error, "
+        f"against {whole / naive:.1%} with it."
+    )
+    nearly_perfect = NEARLY_PERFECT_CLASSES if problem.classes else NEARLY_PERFECT
+    if whole < nearly_perfect * naive and without > LOSS_GROWTH * whole:
         message = (
-            f"Much of the score comes from {listed(suspects)}. A refit without that leaves "
-            f"{without / naive:.0%} of the baseline's squared error, against {whole / naive:.0%} "
-            "with it. Will it be known at prediction time? If not, put it under `ignore`."
+            f"The score is nearly perfect because of {listed(suspects)}. {evidence} "
+            "Will it be known at prediction time? If not, put it under `ignore`."
         )
         yield finding("possible_leak", message, columns=suspects)
+    elif without - whole > LOST_GAIN * (naive - whole):
+        message = f"Much of the score comes from {listed(suspects)}. {evidence}"
+        yield finding("dominant_column", message, columns=suspects)
 
 
 def _dominant(ranked: list[ColumnImportance], count: int) -> list[str]:
