@@ -28,6 +28,7 @@ BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
     [
         ("README.md", ['"status":"succeeded"', '"predictions":["A","A"]', "probability_C"]),
         ("docs/tutorial.md", ["Best: pca", "tumour@2 on 119 rows", '"predictions":["malignant"']),
+        ("docs/questions.md", ['"row":121', "assay@2", "total_phenols", "difference"]),
         ("docs/clients.md", ["alcohol@2: regression", '{"predictions":[']),
     ],
 )
