@@ -27,11 +27,12 @@ def as_parquet():
         lines(ROWS),
         lines(ROWS, ";").replace(".", ","),
         "Exported on Monday\n\n" + lines(ROWS, "\t"),
+        lines(ROWS, "\t") + "; measured on Monday\n",
         FRAME.to_csv(),
         workbook(scans=[["Scans"], [], *ROWS]),
         as_parquet(),
     ],
-    ids=["plain", "decimal commas", "title", "row numbers", "workbook", "parquet"],
+    ids=["plain", "decimal commas", "title", "remark", "row numbers", "workbook", "parquet"],
 )
 def test_samples_in_columns_are_noticed_and_turned(content):
     assert "transpose=true" in found(read(content), "samples_in_columns")["message"]
@@ -64,9 +65,24 @@ def test_a_ramp_of_settings_is_no_axis():
     assert not found(read(lines([("temperature", "a", "b", "c"), *ROWS[1:]])), "samples_in_columns")
 
 
-def test_one_column_cannot_be_turned():
+@pytest.mark.parametrize("mark", [",", ".", " "])
+def test_an_axis_may_have_thousands_marks(mark):
+    axis = range(990, 1014, 2)
+    rows = [(f"{at:,}".replace(",", mark), *row) for at, row in zip(axis, VALUES, strict=True)]
+    table = read(lines([ROWS[0], *rows], "\t"), transpose=True)
+    assert list(cells(table)) == ["sample", *map(str, axis)]
+
+
+def test_an_axis_may_have_three_decimals():
+    axis = [f"{at / 1000:.3f}" for at in range(990, 1014, 2)]
+    rows = [(at, *row) for at, row in zip(axis, VALUES, strict=True)]
+    assert list(cells(read(lines([ROWS[0], *rows]), transpose=True))) == ["sample", *axis]
+
+
+@pytest.mark.parametrize("content", ["a\n1\n2\n", "Wavelength,S1,S2\n"])
+def test_one_column_or_one_row_cannot_be_turned(content):
     with pytest.raises(InputError, match="a column of names and one of values"):
-        read("a\n1\n2\n", transpose=True)
+        read(content, transpose=True)
 
 
 def test_reading_again_adds_to_the_options_or_clears_them(tmp_path):

@@ -99,13 +99,14 @@ def _remarks(grid: Grid, _: ReadRequest) -> Flags:
     """The last rows that are a sentence and nothing else, or that give the columns' limits."""
     found = np.zeros(len(grid), dtype=bool)
     for row in range(len(grid) - 1, max(1, len(grid) - _MOST_REMARKS), -1):
-        if not (_is_sentence(grid, row) or _describes_columns(grid, row)):
+        if not (is_sentence(grid, row) or _describes_columns(grid, row)):
             break
         found[row] = True
     return found
 
 
-def _is_sentence(grid: Grid, row: int) -> bool:
+def is_sentence(grid: Grid, row: int) -> bool:
+    """Whether the row is a remark in its first cell, and has nothing in the others."""
     first = cells_of(grid, row, 1)[0]
     if kind_of(first) != "word" or len(grid.arrays) == 1 or any(cells_of(grid, row)[1:]):
         return False
