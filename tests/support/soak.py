@@ -27,15 +27,16 @@ _NAME = "first"
 def job_requests(dataset, more):
     """The route and body of each kind of job. They are small, so that many kills hit their ends."""
     size = {"dataset": dataset, "target": "size", "features": INPUTS}
+    fit = size | {"validation": "holdout"}
     grid = {"reducers": ["pca"], "components": [2, 3], "networks": ["linear", "rbf"], "repeats": 2}
     return {
-        "fixed": ("/fits", {"name": "fixed", **size, **SIZE}),
+        "fixed": ("/fits", {"name": "fixed", **fit, **SIZE}),
         "scoring": ("/scorings", {"model": _NAME, "dataset": dataset}),
         "sweep": ("/sweeps", size | grid),
         "refit": (f"/models/{_NAME}/refit", {"name": "refit", "add": more, "promote": "live"}),
         "no-target": ("/fits", {"name": "no-target", "dataset": dataset, "features": INPUTS}),
         "refit-from-log": (f"/models/{_NAME}/refit", {"name": "refit-from-log", "add": "log"}),
-        "search": ("/fits", {"name": "search", "effort": "quick", **size}),
+        "search": ("/fits", {"name": "search", "effort": "quick", **fit}),
     }
 
 
@@ -48,7 +49,7 @@ class Soak:
         self._dataset = api.upload(_TABLE)
         self._requests = job_requests(self._dataset, api.upload(parts(20, seed=1)))
         self._turns = itertools.cycle(self._requests)
-        first = api.run(name=_NAME, dataset=self._dataset, **SIZE)
+        first = api.run(name=_NAME, dataset=self._dataset, validation="holdout", **SIZE)
         # What the server has said: each job's kind and outcome, and the rows of each data set.
         self._kinds, self._outcomes, self._rows = {first["id"]: "fixed"}, {first["id"]: first}, {}
         ok(api.http.put(f"/models/{_NAME}/log", json={"key": "tag"}))

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from fewdim.errors import InputError
+from fewdim.spec.mistakes import causes
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,11 @@ class Settings(BaseModel):
         try:
             return cls(**settings)
         except ValidationError as error:
-            causes = (
+            said = (
                 ": ".join(filter(None, [".".join(map(str, each["loc"])), each["msg"]]))
-                for each in error.errors()
+                for each in causes(error.errors())
             )
-            raise InputError("; ".join(causes).replace("Value error, ", "")) from error
+            raise InputError("; ".join(said).replace("Value error, ", "")) from error
 
     def filled(self, **defaults: Any) -> Self:
         """A copy whose settings that were left open take these values."""

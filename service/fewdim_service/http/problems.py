@@ -1,10 +1,8 @@
 """Turns every failure into an RFC 9457 problem document."""
 
 import asyncio
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from http import HTTPStatus
-from typing import Any
 
 import msgspec
 from fastapi.exceptions import RequestValidationError
@@ -13,6 +11,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fewdim.errors import FitError, InputError, LimitError
+from fewdim.spec.mistakes import Mistake, causes
 from fewdim_service import errors
 from fewdim_service.http.protocol import Protocol
 from fewdim_service.http.replies import Reply, send_reply
@@ -47,8 +46,6 @@ _DETAILS = {
     405: "This route does not take that method. /docs lists those it takes.",
 }
 _SHOWN_MISTAKES = 10
-# How pydantic names the alternative of a union that it tried.
-_TYPE_NAME = re.compile(r"constrained-|(literal|tuple|dict|function-\w+)\[")
 
 
 class Problems:
@@ -87,7 +84,7 @@ class Problems:
 def describe(error: BaseException) -> tuple[int, str]:
     """The status and the words for a failure."""
     if isinstance(error, RequestValidationError):
-        status, detail = 422, " ".join(map(_mistake, _causes(error.errors()[:_SHOWN_MISTAKES])))
+        status, detail = 422, " ".join(map(_mistake, causes(error.errors())[:_SHOWN_MISTAKES]))
     elif isinstance(error, HTTPException):
         status, detail = error.status_code, _DETAILS.get(error.status_code, error.detail)
     elif isinstance(error, asyncio.CancelledError):
@@ -101,15 +98,9 @@ def describe(error: BaseException) -> tuple[int, str]:
     return status, detail.encode(errors="backslashreplace").decode()
 
 
-def _causes(mistakes: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """pydantic also calls a list too short when its only items were refused."""
-    holders = {mistake["loc"][:-1] for mistake in mistakes}
-    return [m for m in mistakes if m["type"] != "too_short" or m["loc"] not in holders]
-
-
-def _mistake(mistake: Mapping[str, Any]) -> str:
+def _mistake(mistake: Mistake) -> str:
     source, *place = mistake["loc"]
-    field = ".".join(part for part in map(str, place) if not _TYPE_NAME.match(part))
+    field = ".".join(map(str, place))
     noun = {"query": "query parameter", "header": "header"}.get(source, "field")
     match mistake["type"]:
         case "json_invalid":
