@@ -11,14 +11,18 @@ from pathlib import Path
 
 from tests.deployment.test_stored_data import FORMATS
 from tests.support.processes import Server, Worker, ok, until
-from tests.support.samples import GRADE, ROWS, SIZE, parts
+from tests.support.samples import GRADE, INPUTS, ROWS, SIZE, parts
 
 _ICA = {"type": "ica", "components": 3}
+ACTIONS = ("predict", "transform", "explain")
 FITS = {
     "linear": SIZE,
     "rbf": GRADE | {"reducer": _ICA, "network": {"type": "rbf", "units": 4}},
     "bpnn": SIZE | {"network": {"type": "bpnn", "hidden": [3], "epochs": 20}},
     "enn": GRADE | {"network": {"type": "enn", "hidden": [2], "generations": 5}},
+    "pls": SIZE | {"preprocess": "msc", "reducer": {"type": "pls", "components": 2}},
+    "kernel": SIZE | {"reducer": {"type": "weights", "keep": 3}, "network": "kernel"},
+    "ramps": GRADE | {"network": {"type": "kernel", "coding": "ramps", "metric": "diagonal"}},
 }
 
 
@@ -27,18 +31,27 @@ def fill(server):
     dataset = server.upload(parts(80))
     with Worker(server.data_dir, worker_lost_seconds=2):
         refs = [server.fit(name=name, dataset=dataset, **fit) for name, fit in FITS.items()]
+        server.fit(name="monitor", dataset=dataset, features=INPUTS, reducer=_ICA, lags="auto")
         server.run("/scorings", model="linear", dataset=dataset, keep=["tag"])
         until(lambda: not server.query("SELECT 1 FROM workflow_status"))
     ok(server.http.put("/models/linear/aliases/live", json={"version": 1}))
     server.submit(name="linear", dataset=dataset, **SIZE)
 
     rows = {"rows": [*ROWS, ROWS[0] | {"a": 40, "c": None}]}
-    calls = [("GET", f"/datasets/{dataset}/rows?limit=3", None)]
+    ok(server.http.put("/models/kernel/log", json={"key": "tag", "keep_days": 3660}))
+    server.predict("kernel", parts(5, seed=1).to_dict("records"))
+    calls = [
+        ("GET", f"/datasets/{dataset}/rows?limit=3", None),
+        ("GET", "/models/kernel/log", None),
+    ]
     for ref in [*refs[1:], "linear@live"]:
-        calls += [("POST", f"/models/{ref}/{action}", rows) for action in ("predict", "transform")]
+        calls += [("POST", f"/models/{ref}/{action}", rows) for action in ACTIONS]
+    calls.append(("POST", "/models/monitor/check", rows))
+    calls.append(("POST", f"/datasets/{dataset}/derive", {"read": {}}))
     for method, path, body in calls:
         reply = ok(server.http.request(method, path, json=body))
-        reply.pop("warnings", None)  # Their words may change.
+        # Words may change, and a new data set gets a new id.
+        reply = {name: reply[name] for name in reply.keys() - {"warnings", "id", "created"}}
         yield {"method": method, "path": path, "body": body, "reply": reply}
 
 
