@@ -93,6 +93,13 @@ def test_a_file_sorted_by_its_target_is_no_time_series(target):
     assert (validation["type"], validation["block"]) == ("kfold", 1)
 
 
+def test_a_file_sorted_by_a_category_is_no_time_series_unless_it_also_wanders():
+    kind = np.repeat([0, 2, 1], 60)
+    plants = noise(180, 8).add(3 * kind, axis=0).assign(kind=kind)
+    assert not plan(plants, target="y").inspection.is_ordered
+    assert plan(noise(180, 8).cumsum().assign(kind=kind), target="y").inspection.is_ordered
+
+
 def test_recordings_sorted_by_class_are_held_out_in_runs():
     frame = noise(600, 5).cumsum().assign(y=np.repeat(["a", "b", "c"], 200))
     model = fit(frame)
