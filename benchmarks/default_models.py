@@ -16,7 +16,7 @@ from benchmarks.load import ARROW, KEY, Call, as_arrow, race
 from benchmarks.real_tables import RealTable, real_tables
 from tests.support.processes import Command, Server
 
-ROUNDS = 7
+ROUNDS = 5
 
 
 def run(scratch: Path, data: Path) -> None:
@@ -49,8 +49,12 @@ def _serve(
     server = Server(folder, "--no-worker", environment=environment, api_key=KEY)
     stack.enter_context(server)
     with Command(folder, "worker", environment=environment, slots=2):
-        for table in tables:
-            server.fit(name=table.name, dataset=server.upload(table.train), target="y")
+        jobs = [
+            server.submit(name=table.name, dataset=server.upload(table.train), target="y")
+            for table in tables
+        ]
+        for job in map(server.wait, jobs):
+            assert job["status"] == "succeeded", job
     for process in server.family():
         for thread in process.threads():
             os.sched_setaffinity(thread.id, [min(os.sched_getaffinity(0))])

@@ -15,6 +15,7 @@ from typing import Any
 PEERS = Path(__file__).parent / "peers"
 FIRST_RELEASE = "5168482"
 OURS = Path(sys.executable)
+UV = OURS.with_name("uv")
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
 
@@ -24,8 +25,8 @@ def peer_python(name: str) -> Path:
     folder, wanted = PEERS.parent / ".envs" / name, PEERS / f"{name}.txt"
     python, stamp = folder / "bin" / "python", folder / "installed.txt"
     if not stamp.exists() or stamp.read_text() != wanted.read_text():
-        subprocess.run([OURS, "-m", "venv", folder], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-qq", "-r", wanted], check=True)
+        subprocess.run([UV, "venv", "--quiet", "--clear", "--python", OURS, folder], check=True)
+        subprocess.run([UV, "pip", "install", "-q", "--python", python, "-r", wanted], check=True)
         stamp.write_text(wanted.read_text())
     return python
 

@@ -21,7 +21,7 @@ from tests.support.processes import until
 
 ARROW = "application/vnd.apache.arrow.stream"
 KEY = "benchmark-key-0123456789abcdef"
-SECONDS, ROUNDS = 2, 3
+SECONDS, ROUNDS = 1, 3
 SCRIPT = """
 wrk.method = "POST"
 wrk.body = io.open([[%s]], "rb"):read("*a")

@@ -47,6 +47,8 @@ def test_rows_that_describe_the_columns_are_no_samples(name):
         ["Crude unit", 1, 2, 3],
         ["Standard method", 25, 31, 36],
         ["first", "-", "-", "-"],
+        ["first", "25.1/25.3", "31.2/31.0", 36],
+        ["first", "25.1 mg/L", "31.2 °C", "36 bar"],
     ],
 )
 def test_an_odd_first_sample_stays(first):

@@ -71,7 +71,11 @@ def test_any_word_is_missing_in_new_rows_only_where_training_had_words():
 
 
 @pytest.mark.parametrize(
-    "spelling", ["{} mg/L", "{}°C", "{} NTU", "{}kg", "{} ± 0.2", "{}*", "~{}", "{} J", "{} Brix"]
+    "spelling",
+    [
+        *["{} mg/L", "{}°C", "{} NTU", "{}kg", "{} Brix"],
+        *["{} ± 0.2", "{} ± 0.2ab", "{}*", "~{}", "{} J", "{} JB"],
+    ],
 )
 def test_what_stands_beside_a_number_is_dropped(spelling):
     values, table = column(*map(spelling.format, NUMBERS))
@@ -94,6 +98,9 @@ def test_a_unit_with_another_prefix_is_converted_and_another_unit_is_refused():
     [
         *[(text, 0.025) for text in ("<0.05", "< 0.05", "<=0.05", "≤0.05", "0.05 U", "<5e-2")],
         *[(text, 0.025) for text in ("ND (0.05)", "BDL <0.05", "<LOD (0.05)")],
+        *[(text, 50) for text in ("<10^2", "<1.0 x 10^2")],
+        *[(text, LOWEST / 2) for text in ("ND*", "neg.")],
+        ("0.05U", 0.025),
         ("≥10", 10.5),
         *[(text, LOWEST / 2) for text in ("BDL", "<LOD", "< LOQ", "n.d.", "ND", "Not detected")],
         (">10", 10.5),

@@ -57,6 +57,10 @@ def test_statistics_below_the_data_are_left_out_with_a_word(name):
         [row("Ortalama", VALUES.mean(axis=0), 3), row("Sapma", DEVIATIONS, 3)],
         [row("", VALUES.mean(axis=0), 3)],
         [["count", 12, 12, 12], MEAN, row("25%", np.quantile(VALUES, 0.25, axis=0))],
+        [
+            row(label, np.quantile(VALUES, share, axis=0))
+            for label, share in (("Q1", 0.25), ("Median", 0.5), ("Q3", 0.75))
+        ],
         [["LOD", 0.1, 0.1, 0.2]],
         [["Statistics", "", "", ""], MEAN, ["95% CI", 3.1, 2.9, 3.3], ["Checked", "yes", "", ""]],
     ],

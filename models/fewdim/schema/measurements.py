@@ -11,13 +11,16 @@ Limit = Literal["below", "above", "not detected"]
 _MEASUREMENT = re.compile(
     r"(?:(?P<below><=?|=<|[≤\uff1c]|less than|lt )"
     r"|(?P<above>>=?|=>|[≥\uff1e]|(?:greater|more) than|gt )|[~≈=]|ca\.?|approx\.?)?\s*"
-    r"(?P<number>[+\u2212-]?[.,]?\d(?:[\d.,'\u2019]|\s(?=\d{3}))*+(?:e[+-]?\d+)?(?:\s?%)?)"
-    r"(?:\s*(?:±|\+/?-)\s*[\d.,]+%?|\s+\([\d.,]+\))?"  # an uncertainty
+    r"(?P<number>[+\u2212-]?[.,]?\d(?:[\d.,'\u2019]|\s(?=\d{3}))*+"
+    r"(?:(?:e| ?[x*\u00d7\u00b7] ?10\^|\^)[+-]?\d+)?(?:\s?%)?)"
+    # An uncertainty, with the letters by which a paper marks significant differences.
+    r"(?:\s*(?:±|\+/?-)\s*[\d.,]+(?:%|[a-fᵃᵇᶜᵈᵉᶠ]{1,4}$)?|\s+\([\d.,]+\))?"
     r"\s*(?P<unit>(?:[^\W\d_]|[°‰])[^*†]{0,15}?)?\s*[*†]*",  # and a footnote's mark
     re.IGNORECASE,
 )
-# Laboratories flag an estimate with J, and the limit of an analyte that was not found with U.
-_FLAGS: dict[str, Limit | None] = {" J": None, " U": "below", " UJ": "below"}
+# Laboratories flag the limit of an analyte that was not found with U, an estimate with J, and a
+# result with a reservation with B, D or E. After a whole number, most such letters make a label.
+_FLAGGED = re.compile(r".*(?: (?:J|UJ?)|[.,]\d+ ?[BDEJU]{1,2})")
 # They also flag a result that is high or low. Beside millilitres, though, L is a unit.
 _RANGE_FLAGS = ("H", "HH", "L", "LL")
 _LIMIT_NAME = r"(?:l?lo[dqr]|[mi]?dl|[mp]?ql|m?rl|mdc|nwg|ng|bg|l[dq]|(?:detection )?limit)"
@@ -26,7 +29,7 @@ _LIMIT_WORDS: dict[Limit, str] = {
     r"|bdl|blo?[dq]|bql|brl|lod|loq|not detect\w+|non-?detect\w*|undetect\w+|traces?",
     "above": rf"(?:>|above) ?(?:{_LIMIT_NAME}|max|ul(?:oq)?)|tntc|alq|aql",
     # Some write these for "no data" or "not determined".
-    "not detected": r"nd|n/d|nn",
+    "not detected": r"nd|n/d|nn|neg(?:ative?)?",
 }
 _LIMITS = {limit: re.compile(words) for limit, words in _LIMIT_WORDS.items()}
 # A limit by its name and by its value: ND (0.05), BDL <0.1.
@@ -56,14 +59,14 @@ def split(text: str, unit: str = "") -> Measurement | None:
         return None
     limit: Limit | None = "below" if match["below"] else "above" if match["above"] else None
     written = match["unit"] or ""
-    if written != unit and (flag := f" {written}") in _FLAGS and text.endswith(flag):
-        return Measurement(match["number"], limit or _FLAGS[flag], "")
+    if written not in ("", unit) and len(written) < 3 and _FLAGGED.fullmatch(text):
+        return Measurement(match["number"], limit or ("below" if "U" in written else None), "")
     return Measurement(match["number"], limit, written)
 
 
 def limit_word(text: str) -> Limit | None:
     """What a cell such as BDL or >LOQ says, which names a limit and does not give it."""
-    word = text.strip().lower().replace(".", "")
+    word = text.strip().rstrip("*†").lower().replace(".", "")
     return next((limit for limit, words in _LIMITS.items() if words.fullmatch(word)), None)
 
 

@@ -23,14 +23,15 @@ _SPELLINGS = {
     )
     for mark, other in OTHER_MARK.items()
 }
-# Fortran writes 1.2D+03, and a laboratory 1.2 x 10^3.
+# Fortran writes 1.2D+03, and a laboratory 1.2 x 10^3 or just 10^3.
 _POWER_OF_TEN = re.compile(r"(?<=[0-9])(?:[dD](?=[+-][0-9]{2})| ?[x*\u00d7\u00b7] ?10\^)")
 _LONGEST = 400
 
 
 def readings(text: str) -> dict[str, float]:
     """What `text` is under each decimal mark that can read it. Only the like of 1,234 differs."""
-    text = _POWER_OF_TEN.sub("e", text.strip().translate(_TYPOGRAPHIC))
+    text = text.strip().translate(_TYPOGRAPHIC)
+    text = _POWER_OF_TEN.sub("e", f"1x{text}" if text.startswith("10^") else text)
     bracketed = text.startswith("(") and text.endswith(")")
     parts = len(text) < _LONGEST and _FORMATTED.fullmatch(text[1:-1].strip() if bracketed else text)
     if not parts:

@@ -22,6 +22,8 @@ _CAPTION_OF_FIGURES = re.compile(
     r"|limit of \w+|l?lo[dqr]|[mi]?dl|m?rl|[pm]?ql|[lu][sc]l|\w+grenze|channel"
     r"|(\w+ )?method( code)?|cas( n\w+)?|wave(length|number))s?\W*(\(.*\)|\[.*\]|\S*/\S*|pp[mb])?:?"
 )
+# A sample's cell, however it goes on: 5.8 mg/L, 5.1/5.3. A range describes a column.
+_READING = re.compile(r"[<>~+-]? ?\d+[.,]\d++(?! ?(-|to|\.\.))")
 _TYPE_NAME = re.compile(
     r"(?i)(u?int(eger)?|float|double|real|num(ber|eric)|decimal|date(time)?)\d*|\d+[snd]"
 )
@@ -65,8 +67,10 @@ def _role(top: TopRows, place: int, header: int) -> Role | None:
     if cells and not "".join(cells.values()).strip("-:=+ "):  # a line drawn below the names
         return "units" if top.valued and not MARKERS.issuperset(cells.values()) else None
     over_values = {column: cell for column, cell in cells.items() if column in top.valued}
+    if any(map(_READING.match, over_values.values())):
+        return None
     units = sum(map(_is_unit, over_values.values()))
-    if tally.words and units > len(over_values) / 3:
+    if tally.words and units > max(tally.values, len(over_values) / 3):
         return "units"
     # Words of a sample come again further down, or are known as an instrument's status.
     is_status = any(map(is_status_word, over_values.values())) or any(

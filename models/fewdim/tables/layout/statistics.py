@@ -67,7 +67,8 @@ _LABELS = {
 }
 _NAMED = dict.fromkeys(each for named in _LABELS.values() for each in named)
 # The quartiles have no label here, since Q1 and 25% more often name samples.
-STATISTICS = [*_NAMED, _quantile(0.25), _quantile(0.75)]
+QUARTILES = [_quantile(0.25), _quantile(0.75)]
+STATISTICS = [*_NAMED, *QUARTILES]
 
 
 def statistics_named(label: str) -> list[Statistic]:

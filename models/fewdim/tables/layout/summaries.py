@@ -22,7 +22,14 @@ from fewdim.schema.cell import kind_of, normalise_label, to_text
 from fewdim.schema.columns import Column
 from fewdim.tables.grid import Grid, ReadRequest
 from fewdim.tables.layout.axes import Numbers, lies_apart
-from fewdim.tables.layout.statistics import STATISTICS, Statistic, mean, statistics_named, total
+from fewdim.tables.layout.statistics import (
+    QUARTILES,
+    STATISTICS,
+    Statistic,
+    mean,
+    statistics_named,
+    total,
+)
 from fewdim.tables.layout.top import numbers_in, readings_of, shape_of
 
 # Labels are looked for in so many columns, and figures in so many.
@@ -226,8 +233,9 @@ class _Checker:
             if not statistics:
                 return nan
             found.append(max(f.chance for f in readings if f.is_one_of(statistics)))
-        # A sample may well repeat the lowest or the middle values.
-        is_telling = total in statistics or mean in statistics
+        # A sample may well repeat the lowest or the middle values. Quartiles never come alone.
+        telling = [total, mean, *(QUARTILES if self._is_labelled[end:].any() else ())]
+        is_telling = any(statistic in telling for statistic in statistics)
         return (float(np.prod(found)) if is_telling and len(found) > 1 else 1) if found else nan
 
     def _summed_rows(self, row: int) -> Iterator[Ints | slice]:
@@ -241,9 +249,11 @@ class _Checker:
             yield slice(self.end)
 
     def _figures(self, cells: list[str], rows: Ints | slice) -> Iterator[list[_Figure]]:
-        """Each number among `cells`, under each decimal mark that can read it."""
+        """Each number among `cells`, under the file's decimal mark or each that can read it."""
+        decimal = self._grid.read.get("decimal")
         for place, cell in enumerate(cells):
             if readings := readings_of(cell):
+                readings = {decimal: readings[decimal]} if decimal in readings else readings
                 columns = ((n, self._column(place, mark)[rows]) for mark, n in readings.items())
                 yield [_Figure(number, values[np.isfinite(values)]) for number, values in columns]
 
