@@ -63,6 +63,7 @@ class Call(NamedTuple):
         options = ["-t1", f"-c{connections}", f"-d{SECONDS}s", "-s", scratch / "post.lua", *headers]
         rate, p99, errors = report_of(*on_core(1), "wrk", *options, self.url)
         assert not errors, f"{errors} requests to {self.url} failed"
+        self.once()  # It waits for the requests that wrk left behind, which share the next's core.
         return Load(rate, p99)
 
 

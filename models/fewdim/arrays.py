@@ -16,5 +16,7 @@ LARGEST = 1e30
 
 def is_finite_and_bounded(values: Floats) -> bool:
     """Whether no value is missing or huge, in one quick call."""
+    if values.ndim == 2 and not values.flags.forc:  # A block of Arrow's rows, which is not copied.
+        return bool(np.einsum("ij,ij->", values, values) < LARGEST**2)
     flat = values.ravel("K")
     return bool(np.vdot(flat, flat) < LARGEST**2)
