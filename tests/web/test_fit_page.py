@@ -56,6 +56,21 @@ def test_own_test_rows_a_range_and_a_limit_on_columns_reach_the_fit(server, open
     assert [each["name"] for each in ok(server.http.get("/models/web-own"))["inputs"]] == ["950"]
 
 
+def test_the_form_holds_the_newer_methods_and_what_notes_advise(server):
+    dataset = server.upload(samples.parts(60).drop(columns="grade"))
+    typed = {"dataset": dataset, "name": "web-kernel", "target": "size", "effort": "quick"}
+    typed |= {"reducer": "weights", "network": "kernel", "folds": "3", "keep_outliers": "on"}
+    sent = server.http.post("/ui/fits", files={name: (None, text) for name, text in typed.items()})
+    job = sent.headers["location"].rpartition("/")[2]
+    until(lambda: server.job(job)["status"] == "succeeded")
+    spec = ok(server.http.get("/models/web-kernel"))["spec"]
+    assert (spec["reducer"]["type"], spec["network"]["type"]) == ("weights", "kernel")
+    assert (spec["validation"]["folds"], spec["keep_outliers"]) == (3, True)
+    form = server.http.get(f"/ui/datasets/{dataset}", params={"job": job}).text
+    for entry in ('"kernel" selected', 'name="folds" value="3"', '"keep_outliers" checked'):
+        assert entry in form
+
+
 def test_the_form_comes_back_after_a_cancel_a_failure_or_back(server, parts_dataset, open_page):
     page = open_page(server, f"/ui/datasets/{parts_dataset}")
     set_up_fit(page, "web-endless", "size")

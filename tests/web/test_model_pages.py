@@ -3,6 +3,8 @@
 import re
 
 import numpy as np
+import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import samples
@@ -117,6 +119,58 @@ def test_a_sample_is_picked_in_a_plot_and_left_out(server, open_page):
     assert "How good is it?" in download.value.path().read_text()
 
 
+def test_a_spectrum_is_explained_by_band(server, open_page, tmp_path):
+    random, axis = np.random.default_rng(0), np.arange(900, 1500, 2)
+    peaks = np.exp(-(((axis - np.array([[1010], [1350]])) / 15) ** 2))
+    amounts = random.uniform(size=(60, 2))
+    amounts[5, 0] = 1
+    spectra = amounts @ peaks + random.normal(0, 0.002, (60, len(axis))) + np.linspace(0, 1, 300)
+    spectra += random.uniform(0, 0.2, (60, 1))
+    table = pd.DataFrame(spectra, columns=axis.astype(str)).assign(fat=amounts[:, 0])
+    page = open_page(server, f"/ui/datasets/{server.upload(table)}")
+    field(page, "Column to predict").fill("fat")
+    field(page, "Model name").fill("web-spectra")
+    unfold(page, "More settings")
+    field(page, "Reducer").select_option(label="PLS")
+    field(page, "Components").fill("3")
+    field(page, "Network").select_option(label="Linear")
+    fit(page)
+    assert shown_plots(page)[:2] == ["Predicted against actual", "Importance along the spectrum"]
+
+    follow(page, "Samples")
+    follow(page, "Why, for row 5")
+    answer = page.locator("#answer")
+    first, last = answer.locator(".reasons .name").first.inner_text().split(" to ")
+    assert int(first) <= 1010 <= int(last)
+    assert float(answer.locator(".score").inner_text()) == pytest.approx(1, abs=0.02)
+
+    table[:3].to_csv(tmp_path / "new.csv", index=False)
+    page.get_by_label("A file").set_input_files(tmp_path / "new.csv")
+    press(page, "Answer this row")
+    expect(alert(page)).to_contain_text("no row 5")
+    field(page, "Row, from 0").fill("2")
+    press(page, "Answer this row")
+    assert float(answer.locator(".score").inner_text()) == pytest.approx(amounts[2, 0], abs=0.02)
+
+
+def test_a_row_is_answered_with_those_before_it(server):
+    table = samples.parts()
+    table.loc[[3, 40], "a"] = np.nan
+    dataset = server.upload(table)
+    server.fit(name="web-lagged", dataset=dataset, **samples.SIZE | {"lags": {"a": [0, 2]}})
+
+    def page_for(row):
+        fields = {"stored": (None, dataset), "row": (None, str(row))}
+        return server.http.post("/ui/models/web-lagged/predict/row", files=fields).text
+
+    assert "first row that it answers is 2" in page_for(1)
+    assert "is missing" not in page_for(10)
+    assert "is missing" in page_for(42)
+    sent = server.predict("web-lagged", table[10:13].drop(columns="tag").to_dict("records"))
+    shown = float(re.search(r'class="score">(.*?)<', page_for(12))[1])
+    assert shown == pytest.approx(sent["predictions"][-1], 1e-3)
+
+
 def test_a_monitor_is_fitted_and_charts_a_fault(server, open_page):
     normal, later = (samples.parts(300, seed)[["a", "b", "c"]] for seed in (0, 1))
     later.loc[200:, "b"] += 20
@@ -145,12 +199,18 @@ def test_a_live_model_is_logged_labelled_and_refitted(server, open_page, tmp_pat
     press(page, "Start the log")
     expect(page.get_by_text("None has come yet")).to_be_visible()
 
+    follow(page, "Predict")
+    press(page, "Predict")
+    expect(page.locator("#answer .score")).to_be_visible()
+    follow(page, "Live")
+
     later = samples.parts(200, seed=5).eval("size = size + 4")
     server.predict("web-live@live", later.drop(columns="size").to_dict("records"))
     later[["tag", "size"]].to_csv(tmp_path / "lab.csv", index=False)
     page.get_by_label("A file").set_input_files(tmp_path / "lab.csv")
     press(page, "Add the labels")
     expect(page.get_by_text("200 of 200 labels found a logged row")).to_be_visible()
+    expect(page.get_by_text("Of 200 logged rows")).to_be_visible()  # The row tried is not one.
     assert 3.9 < float(page.locator(".score").first.inner_text()) < 4.1
 
     field(page, "Alias to move").fill("live")

@@ -6,6 +6,7 @@ import pytest
 from fewdim.wording import span
 from fewdim_service.web.forms import entries
 from fewdim_service.web.labels import remedy, reworded
+from tests.support.processes import problem
 
 
 def test_the_ends_of_a_range_keep_its_width():
@@ -32,3 +33,10 @@ def test_settings_get_their_labels_and_a_users_words_stay():
     note = "It is read as missing. To undo this, set undo=a, b:sentinel."
     assert remedy(note) == "undo=a, b:sentinel"
     assert "=" not in reworded(note)
+
+
+def test_advice_about_a_route_becomes_advice_about_a_page(server, size_model):
+    fields = {"add": (None, "log")}
+    said = problem(server.http.post(f"/ui/models/{size_model}/refit", files=fields), 404)
+    assert "PUT" in said
+    assert reworded(said).endswith("keeps no log. Start one on its Live tab.")

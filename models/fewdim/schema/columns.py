@@ -104,3 +104,12 @@ class Cells:
     times: NDArray[np.float64] | None = None
     # The columns that the reader was to `carry`, as they were sent.
     carried: dict[str, Any] | None = None
+
+    def between(self, start: int, stop: int) -> Cells:
+        """A warning at row 0 that names no column is about all the rows, so it stays."""
+        warnings = [
+            row_warning(each["code"], max(each["row"] - start, 0), each["column"], each["message"])
+            for each in self.warnings
+            if start <= each["row"] < stop or not (each["row"] or each["column"])
+        ]
+        return Cells(self.values[start:stop], warnings)

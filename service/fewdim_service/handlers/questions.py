@@ -3,12 +3,14 @@
 import asyncio
 import pickle
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, NamedTuple
 
 import sqlalchemy as sa
 from cachetools import LRUCache
 
 from fewdim import reports
+from fewdim.errors import InputError
+from fewdim.runtime.explanations import explain
 from fewdim_service.errors import NotFoundError
 from fewdim_service.handlers.offloaded import Rows
 from fewdim_service.processes import Pool
@@ -20,6 +22,13 @@ from fewdim_service.store.files import Files
 
 _CACHE_BYTES = 2**26
 _MAX_JSON_ROWS = 100_000
+
+
+class RowAnswer(NamedTuple):
+    """The row is the last in each list, after those that it looks back on."""
+
+    answer: reports.Prediction | reports.Transformed
+    explanation: reports.Explanation | None
 
 
 class Questions:
@@ -40,6 +49,10 @@ class Questions:
         found = await self._pool.run(_explain, self._files, version, rows, of)
         explanation: Explanation = of_model(version.ref, found)
         return explanation
+
+    async def answer_row(self, ref: str, rows: Rows, row: int) -> RowAnswer:
+        """For someone who tries the model out, so it is no part of the model's log."""
+        return await self._pool.run(_answer_row, self._files, await self._version(ref), rows, row)
 
     async def compare(
         self,
@@ -117,6 +130,22 @@ def _export(table: bytes, query: RowsQuery, path: Path, format: Literal["csv", "
 def _explain(files: Files, version: Version, rows: Rows, of: str | None) -> reports.Explanation:
     predictor = load_version(files, version)
     return predictor.explain(rows(predictor.reader), of=of)
+
+
+def _answer_row(files: Files, version: Version, rows: Rows, row: int) -> RowAnswer:
+    predictor = load_version(files, version)
+    cells, history = rows(predictor.reader), predictor.history
+    if row >= len(cells.values):
+        raise InputError(
+            f"There is no row {row:,}: they count from 0 to {len(cells.values) - 1:,}."
+        )
+    if row < history:
+        raise InputError(f"This model looks back, so the first row that it answers is {history}.")
+    cells = cells.between(row - history, row + 1)
+    if not predictor.targets:
+        return RowAnswer(predictor.components(cells).as_report(), None)
+    explanation = explain(predictor.model, cells.values, None, [])
+    return RowAnswer(predictor.answer(cells).as_report(), explanation)
 
 
 def _compare(

@@ -75,6 +75,8 @@ class FitForm(BaseModel):
     validation: str = ""
     column: str = ""
     test: str = ""
+    folds: int | None = None
+    keep_outliers: bool = False
     other: str = ""
 
     @classmethod
@@ -95,8 +97,8 @@ class FitForm(BaseModel):
         if self.purpose != "monitor" and not request.get("target"):
             raise InputError("Choose the column to predict.")
         if self.purpose != "sweep":
-            if self.components is not None and self.reducer in ("", "none"):
-                raise InputError("To set the number of components, choose a reducer too.")
+            if self.components is not None and self.reducer in ("", "none", "weights"):
+                raise InputError("To set the number of components, choose PCA, ICA or PLS too.")
             return checked(FitRequest, request)
         if not (request.get("reducers") and request.get("networks")):
             raise InputError("Tick at least one reducer and one network.")
@@ -110,6 +112,7 @@ class FitForm(BaseModel):
             "features": entries(self.features),
             "ignore": self._ignored(dataset),
             "lags": self._lags(),
+            "keep_outliers": self.keep_outliers or None,
         }
         if self.purpose != "monitor":
             validation = self._validation(dataset)
@@ -142,19 +145,19 @@ class FitForm(BaseModel):
     def _validation(self, dataset: Dataset) -> Request:
         is_date = any(c.name == self.column and c.type == "datetime" for c in dataset.columns)
         implied = "given" if self.test else "ordered" if is_date else self.column and "group"
-        kind = self.validation or implied
+        kind = self.validation or implied or (self.folds and "kfold")
         if self.column and kind in ("holdout", "kfold"):
             raise InputError("Random test rows take no column. Clear `column` or `validation`.")
         if not self.column and kind in ("group", "given"):
             raise InputError("These test rows need a column under `column`.")
-        return _given({"type": kind, "column": self.column, "test": self.test})
+        return _given({"type": kind, "column": self.column, "test": self.test, "folds": self.folds})
 
     @classmethod
     def _showing(cls, request: Request, purpose: str, dataset: Dataset) -> Self:
         reducer, validation = request.get("reducer") or {}, request.get("validation") or {}
         names, ignored = {column.name for column in dataset.columns}, request.get("ignore", [])
         lags, efforts = request.get("lags", {}), {n: effort for effort, n in _REPEATS.items()}
-        plain = ("dataset", "name", "task", "prefer", "seed", "max_features")
+        plain = ("dataset", "name", "task", "prefer", "seed", "max_features", "keep_outliers")
         fields = {name: request.get(name) for name in plain} | {
             "purpose": purpose,
             "target": target if isinstance(target := request.get("target"), str) else "",
@@ -171,6 +174,7 @@ class FitForm(BaseModel):
             "lags": lags if isinstance(lags, str) else _typed(lags.get("*")),
             "validation": validation.get("type"),
             "column": validation.get("column"),
+            "folds": validation.get("folds"),
             "test": str(validation.get("test", "")),
         }
         return cls(**_given(fields))

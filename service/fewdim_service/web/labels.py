@@ -30,6 +30,7 @@ LABELS = {
     "every": "Time step",
     "hold": "Hold a reading for",
     "aggregate": "Of several readings",
+    "keep_bad": "Use readings of bad quality",
     # Its picture.
     "colour": "Colour by",
     "view": "Show",
@@ -55,11 +56,15 @@ LABELS = {
     "validation": "Test rows",
     "column": "Group, order or mark by",
     "test": "Mark of the test rows",
+    "folds": "Folds",
+    "keep_outliers": "Keep cells that look mistyped",
     "other": "Other settings, as JSON",
     # Using a model.
+    "row": "Row, from 0",
     "stored": "Or a data set",
     "false_alarms": "False alarms",
     "key": "Column of ids",
+    "time": "Column of times",
     "keep_days": "Days to keep",
     "add": "Rows to add",
     "promote": "Alias to move if it is better",
@@ -69,12 +74,13 @@ LABELS = {
     "version": "Version",
 }
 
-_ROUTE_ADVICE = re.compile(r" (GET )?/\w+ lists them\.$")
 # A user's own words stand in quotes, and match first so that they stay as they are.
 _SETTING = re.compile(
     r"""(?:[Tt]he option |(?<=' or ))'(\w+)'|`(?:[\w.]+\.)?(\w+)`|(?<!\w)(?:'[^']*'|"[^"]*")"""
 )
-_REMEDY = re.compile(r"(?:set|upload it with) ((header|missing|transpose|types|undo)=.+)\.$")
+_REMEDY = re.compile(
+    r"(?:set|upload it with|read it again with) ((header|missing|transpose|types|undo)=.+)\.$"
+)
 _REMEDIES = {
     "header": "read the file with no header row.",
     "missing": "read it as missing.",
@@ -82,12 +88,23 @@ _REMEDIES = {
     "types": "change the column's type.",
     "undo": "read the file without this guess.",
 }
-_PIVOT = re.compile(r"derive a data set with \{.*\}\.$")
+# Advice that names a route or a parameter, and what does the same on a page.
+_ON_A_PAGE = {
+    r" (GET )?/\w+ lists them\.$": "",
+    r"derive a data set with \{.*\}\.$": "spread it, under “Combine or reshape”.",
+    r"read the long table again with undo=\w+\.$": "undo it on the long table's page.",
+    r"PUT \S+/log starts one\.$": "Start one on its Live tab.",
+    r"POST /fits with the model's `spec`\.$": "fit a model on them.",
+    r"upload it to /datasets and score it with POST /scorings\.$": "upload it as a data set.",
+    r"Lower `top`, or check": "Check",
+    r"Check its spelling against /docs\.$": "Check the address.",
+}
 
 
 def reworded(message: str) -> str:
-    message = _REMEDY.sub(lambda found: _REMEDIES[found[2]], _ROUTE_ADVICE.sub("", message))
-    return _SETTING.sub(_label, _PIVOT.sub("spread it, under “Combine or reshape”.", message))
+    for advice, instead in _ON_A_PAGE.items():
+        message = re.sub(advice, instead, message)
+    return _SETTING.sub(_label, _REMEDY.sub(lambda found: _REMEDIES[found[2]], message))
 
 
 def remedy(message: str) -> str | None:

@@ -4,47 +4,50 @@ import json
 import math
 import re
 from contextlib import suppress
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
 
 from fewdim.errors import FewdimError, InputError
 from fewdim.reports import InputDescription
 from fewdim.schema.names import normalise_name
+from fewdim_service.handlers.offloaded import Rows
 from fewdim_service.handlers.service import Service
 from fewdim_service.http import codecs
 from fewdim_service.http.routing import Handlers
 from fewdim_service.schemas import Model, ScoringRequest
 from fewdim_service.web.calls import call_of
-from fewdim_service.web.forms import Form, filled
+from fewdim_service.web.forms import Form, filled, posted
 from fewdim_service.web.jobs import start
 from fewdim_service.web.models import tab
-from fewdim_service.web.reading import upload
+from fewdim_service.web.pages import recent_datasets
+from fewdim_service.web.reading import rows_from, upload
+from fewdim_service.web.reasons import reasons_for_last_row
 
 router = APIRouter(prefix="/models/{ref}")
 
-_MOST_FIELDS = 500
-_MOST_REASONS = 8
+_MOST_FIELDS = 200
 _MAY_MARK_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 Row = dict[str, Any]
 
 
-class Reasons(NamedTuple):
-    """How each column moves an answer away from `base`, the largest first."""
-
-    explained: object
-    base: float
-    parts: list[tuple[str, float]]
+class _Pick(BaseModel):
+    row: int = Field(ge=0)
 
 
 @router.get("/predict")
-async def show_row_form(ref: str, request: Request, service: Handlers) -> Response:
-    model = await service.models.get(ref)
-    central = {column["name"]: column["example"] for column in model.inputs}
-    fits_a_form = len(central) <= _MOST_FIELDS and not model.history
-    return await _page(ref, request, service, model, central if fits_a_form else None)
+async def show_row_form(
+    ref: str, request: Request, service: Handlers, row: Annotated[int | None, Query(ge=0)] = None
+) -> Response:
+    """With `row`, it answers that one of the training table."""
+    model, answered = await service.models.get(ref), {}
+    if row is not None:
+        rows = await service.datasets.as_rows(model.dataset or "")
+        answered = await _answered(service, model, rows, row)
+        answered |= {"picked": row, "is_training_row": True}
+    return await _page(ref, request, service, model, _typical(model), **answered)
 
 
 @router.post("/predict")
@@ -55,12 +58,15 @@ async def try_row(ref: str, form: Form, request: Request, service: Handlers) -> 
     row = {c["name"]: _cell(c, texts.get(str(place))) for place, c in enumerate(model.inputs)}
     content = json.dumps({"rows": [row]}).encode()
     body = codecs.Body(content, "json", codecs.NO_OPTIONS, service.settings.predict_limits)
-    work = partial(codecs.predict, body, None, False)
-    if model.task == "transform":
-        work = partial(codecs.transform, body)
-    answer = json.loads(await service.predictions.run(model.ref, work, len(content)))
-    reasons = await _reasons(service, model, body) if model.targets else None
-    return await _page(ref, request, service, model, row, answer=answer, reasons=reasons)
+    answered = await _answered(service, model, body.read, 0)
+    return await _page(ref, request, service, model, row, **answered)
+
+
+@router.post("/predict/row")
+async def pick_row(ref: str, form: Form, request: Request, service: Handlers) -> Response:
+    model, row = await service.models.get(ref), posted(_Pick, form).row
+    answered = await _answered(service, model, await rows_from(form, service), row)
+    return await _page(ref, request, service, model, _typical(model), **answered, picked=row)
 
 
 @router.post("/score")
@@ -94,20 +100,24 @@ def _cell(column: InputDescription, text: str | None) -> object:
     raise InputError(f"{text!r} is no value for the column {column['name']!r}.")
 
 
-async def _reasons(service: Service, model: Model, body: codecs.Body) -> Reasons | None:
-    try:
-        found = await service.questions.explain(model.ref, body.read)
-    except InputError:  # An older model still answers.
-        return None
-    parts = zip(found["columns"], found["contributions"][0] or [], strict=True)
-    ranked = sorted(parts, key=lambda part: -abs(part[1]))
-    if len(rest := ranked[_MOST_REASONS:]) > 1:
-        ranked[_MOST_REASONS:] = [(f"{len(rest):,} others", sum(size for _, size in rest))]
-    return Reasons(found["explained"][0], found["base"][0] or 0, ranked)
+def _typical(model: Model) -> Row | None:
+    """A real, central training row, if one can be typed into a form."""
+    fits_a_form = len(model.inputs) <= _MOST_FIELDS and not model.history
+    return {column["name"]: column["example"] for column in model.inputs} if fits_a_form else None
+
+
+async def _answered(service: Service, model: Model, rows: Rows, row: int) -> dict[str, object]:
+    answer, explanation = await service.questions.answer_row(model.ref, rows, row)
+    if not explanation:
+        return {"answer": answer}
+    spectrum = (await service.models.metrics(model.ref)).get("spectrum")
+    reasons = reasons_for_last_row(explanation, spectrum)
+    return {"answer": answer, "reasons": reasons, "doubts": explanation["warnings"]}
 
 
 async def _page(
     ref: str, request: Request, service: Service, model: Model, row: Row | None, **answered: object
 ) -> Response:
     call = call_of(request, ref, "transform" if model.task == "transform" else "predict", row)
-    return await tab("predict.html", ref, model, service, row=row, call=call, **answered)
+    shown = {"row": row, "call": call, "datasets": await recent_datasets(service)}
+    return await tab("predict.html", ref, model, service, **shown, **answered)

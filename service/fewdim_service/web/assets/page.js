@@ -124,6 +124,7 @@ document.addEventListener("submit", async (event) => {
 
 document.addEventListener("change", ({ target }) => {
   if (target.name === "stored") target.form.elements.file.value = ""; // One source of rows.
+  if (target.name === "file" && target.form.elements.stored) target.form.elements.stored.value = "";
   if (!target.matches("[data-submits]") || !target.files.length) return;
   target.form.ariaBusy = null; // This file takes the place of one that is still on its way.
   target.form.requestSubmit();
