@@ -75,7 +75,7 @@ MEASURES = {
     "r2": Measure("R²", "1 is perfect, 0 is the mean", decimals),
     "bias": Measure("Bias", "Mean of predicted minus actual", figure),
     "sep": Measure("SEP", "Deviation of the errors about the bias", figure),
-    "slope": Measure("Slope", "Of predicted against actual; 1 is right", figure),
+    "slope": Measure("Slope", "Of predicted against actual; 1 is right", decimals),
     "rpd": Measure("RPD", "The target's deviation over SEP", figure),
     "rpiq": Measure("RPIQ", "The target's interquartile range over RMSE", figure),
     "coverage": Measure("Interval coverage", "Values inside their interval", percent),

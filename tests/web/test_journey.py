@@ -29,7 +29,7 @@ def test_from_a_file_to_predictions(server, open_page):
     expect(page.locator(".verdicts .score").first).to_have_text(f"{rmse:.4g}")
     expect(page.get_by_text("Better than the baseline", exact=True)).to_be_visible()
     assert {"Predicted against actual", "Loadings"} < set(plots := shown_plots(page))
-    assert "Components row by row" not in plots
+    assert {"Components row by row", "Control chart"}.isdisjoint(plots)
 
     follow(page, "Predict")
     expect(page.get_by_label("grade")).to_have_count(0)

@@ -89,6 +89,7 @@ def test_a_report_says_when_the_model_is_worse_than_the_baseline(server):
     server.fit(name="web-worse", dataset=server.upload(table), **samples.SIZE | last)
     text = server.http.get("/ui/models/web-worse").text
     assert "Worse than the baseline" in text
+    assert "Do not rely on it" in text
     assert "Tested on the last 50 rows" in text
 
 
@@ -145,7 +146,7 @@ def test_a_spectrum_is_explained_by_band(server, open_page, tmp_path):
     assert float(answer.locator(".score").inner_text()) == pytest.approx(1, abs=0.02)
 
     table[:3].to_csv(tmp_path / "new.csv", index=False)
-    page.get_by_label("A file").set_input_files(tmp_path / "new.csv")
+    field(page, "A file").set_input_files(tmp_path / "new.csv")
     press(page, "Answer this row")
     expect(alert(page)).to_contain_text("no row 5")
     field(page, "Row, from 0").fill("2")

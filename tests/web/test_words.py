@@ -6,6 +6,7 @@ import pytest
 from fewdim.wording import span
 from fewdim_service.web.forms import entries
 from fewdim_service.web.labels import remedy, reworded
+from fewdim_service.web.wording import cell
 from tests.support.processes import problem
 
 
@@ -24,6 +25,11 @@ def test_the_ends_of_a_range_keep_its_width():
 )
 def test_a_list_is_split_but_a_decimal_comma_is_not(typed, meant):
     assert entries(typed) == meant
+
+
+def test_a_cell_has_the_digits_of_its_file():
+    cells = [float(np.float32(-0.050193)), 0.1 + 0.2, 2.0**60, 1e300, 7.0]
+    assert [float(cell(each)) for each in cells] == [-0.050193, *cells[1:]]
 
 
 def test_settings_get_their_labels_and_a_users_words_stay():

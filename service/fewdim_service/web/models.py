@@ -30,7 +30,11 @@ async def show_served(service: Handlers, name: str = "") -> Response:
 async def show_report(ref: str, service: Handlers) -> Response:
     model = await service.models.get(ref)
     metrics = await service.models.metrics(model.ref)
-    plots = (await service.plots.gallery(model.ref)).plots
+    # Training rows on a control chart say nothing of a predictor. Its Check tab charts new rows.
+    idle = ("control", "contributions") if model.targets else ()
+    plots = [
+        each for each in (await service.plots.gallery(model.ref)).plots if each.kind not in idle
+    ]
     return await tab("report.html", ref, model, service, metrics=metrics, plots=plots)
 
 
