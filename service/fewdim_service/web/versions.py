@@ -17,6 +17,9 @@ from fewdim_service.web.pages import Paged, go_to, page, recent_datasets
 
 router = APIRouter(prefix="/models/{ref}")
 
+# With all the scores of a report, the table would be too wide.
+_COMPARED = [name for name in MEASURES if name not in ("sep", "slope", "rpd", "rpiq")]
+
 
 class _Pointer(BaseModel):
     alias: str = Field(pattern=f"^{ALIAS}$")
@@ -44,7 +47,7 @@ async def show_versions(ref: str, paging: Paged, service: Handlers, dataset: str
         service,
         **listed,
         scores=scores,
-        names=[name for name in MEASURES if any(name in own for own in scores.values())],
+        names=[name for name in _COMPARED if any(name in own for own in scores.values())],
         datasets=await recent_datasets(service),
         rivals=(await service.models.page(ModelFilter(latest=True))).models,
         chosen=dataset,
