@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fewdim.html.report import report_html
     from fewdim.runtime.predictor import Predictor, load
     from fewdim.training.plans import fit, sweep
+    from fewdim.training.recalibration import recalibrate
     from fewdim.training.refit import refit
     from fewdim.training.review import training_rows
 
@@ -23,6 +24,7 @@ __all__ = [
     "evaluate",
     "fit",
     "load",
+    "recalibrate",
     "refit",
     "report_html",
     "sweep",
@@ -36,6 +38,7 @@ _HOMES = {
     "report_html": "html.report",
     "fit": "training.plans",
     "evaluate": "evaluation.labelled",
+    "recalibrate": "training.recalibration",
     "refit": "training.refit",
     "sweep": "training.plans",
     "training_rows": "training.review",

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from fewdim.spec import FitSpec
+from tests.library.made import wandering
 from tests.support.processes import PATIENCE
 from tests.support.programs import require
 from tests.support.spectra import AXIS, as_jcamp, as_text, samples, spectrum
@@ -70,6 +71,25 @@ def test_the_recipe_for_a_historian_and_lab_results(server, tmp_path):
     (tmp_path / "results.csv").write_text(lines([("time", "purity"), *results]))
     output = run_blocks(recipe("A historian export"), server, tmp_path)
     assert float(output.splitlines()[-1].split()[1]) == pytest.approx(purity[-1], abs=0.05)
+
+
+def test_the_page_on_monitoring(start_server, tmp_path):
+    """The purity follows u1 after seven rows. It is 2 higher in the rows that come later."""
+    rows = wandering(520, 3, 0, memory=0.7).add_prefix("u")
+    rows["purity"] = 90 + rows["u1"].shift(7) + np.random.default_rng(1).normal(0, 0.1, 520)
+    later = (
+        rows[300:].eval("purity = purity + 2").assign(sample=lambda t: "S" + t.index.astype(str))
+    )
+    files = {"history": rows[:300], "normal": rows[:300].drop(columns="purity")}
+    files |= {
+        "today": later[:120].drop(columns="purity"),
+        "lab": later[20:120][["sample", "purity"]],
+    }
+    for name, table in (files | {"fresh": later[:30], "second": later[120:]}).items():
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    output = run_blocks((ROOT / "docs/monitoring.md").read_text(), start_server(), tmp_path)
+    printed = ["100 of 100 labels", "Saved purity-b@1", "'column': 'u1', 'delay': 7"]
+    assert [each for each in printed if each not in output] == []
 
 
 def test_the_recipes_bodies_are_valid():

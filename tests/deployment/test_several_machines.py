@@ -84,6 +84,20 @@ def test_what_one_replica_makes_the_other_serves_and_deletes(cluster):
     until(lambda: stored() == before)
 
 
+def test_two_replicas_write_one_log_that_a_worker_refits_from(cluster):
+    api, replica, rows = cluster.api, cluster.replica, parts(40, seed=2).to_dict("records")
+    api.fit(name="logged", **cluster.fit)
+    ok(api.http.put("/models/logged/log", json={"key": "tag"}))
+    api.predict("logged", rows[:25])
+    replica.predict("logged", rows[25:])
+    until(lambda: ok(api.http.get("/models/logged/log"))["rows"] == 40)
+    assert ok(replica.http.post("/models/logged/labels", json={"rows": rows}))["matched"] == 40
+    assert ok(api.http.get("/models/logged/status"))["labelled"]["rows"] == 40
+    assert replica.run("/models/logged/refit", add="log")["result"]["comparison"]["rows"] == 40
+    ok(api.http.delete("/models/logged", params={"all_versions": True}))
+    until(lambda: not cluster.s3.fs.find("fewdim/live/logs"))
+
+
 def test_a_page_of_rows_fetches_only_its_part_of_the_file(cluster):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(40_010, 100))).add_prefix("x")
     dataset = cluster.api.upload(table.to_parquet(compression=None))

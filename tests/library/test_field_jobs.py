@@ -13,7 +13,6 @@ from fewdim.schema.columns import Column
 from fewdim.spec import SNV, Detrend, SavitzkyGolay
 from fewdim.tables.reader import read_cells, read_frame
 from fewdim.training.preprocessing import Preprocessor
-from fewdim.training.recalibration import recalibrate
 from tests.library.made import findings, fit, inputs, sensors
 
 
@@ -196,13 +195,17 @@ def test_nights_off_are_no_breaks_and_another_pace_is(plant):
     assert len(model.predict(hurried)["warnings"]) == 4
 
 
+def recalibration(model, rows):
+    return fewdim.recalibrate(model, rows).metrics["recalibration"]
+
+
 def test_recalibration_skips_rows_whose_history_is_broken(timed, clocked):
     windows = timed[timed.index % 20 < 4]
-    assert recalibrate(clocked, clocked.labelled.read(windows)).result["rows"] == 40
+    assert recalibration(clocked, windows)["rows"] == 40
     scattered = clocked.labelled.read(timed[::25])
     assert "jumps" in evaluate(clocked, scattered)["warnings"][0]["message"]
     with pytest.raises(InputError, match="each after 2 consecutive rows"):
-        recalibrate(clocked, scattered)
+        fewdim.recalibrate(clocked, scattered)
 
 
 def test_a_soft_sensor_passes_on_what_a_file_left_out(plant, soft_sensor):
@@ -248,12 +251,12 @@ def test_recalibration_follows_a_shift_and_leaves_a_sound_model_alone():
     model, fresh = fit(sensors(), network="rbf"), sensors(1040, seed=1, noise=0.3)
     read = model.labelled.read
     shifted = fresh.assign(y=fresh.y + 1)
-    outcome = recalibrate(model, read(shifted[:40]))
-    before, after = (evaluate(m, read(shifted[40:])) for m in (model, fewdim.load(outcome.model)))
-    assert outcome.result["offset"] == pytest.approx([1], abs=0.15)
+    new = fewdim.recalibrate(model, shifted[:40])
+    before, after = (evaluate(m, read(shifted[40:])) for m in (model, new))
+    assert new.metrics["recalibration"]["offset"] == pytest.approx([1], abs=0.15)
     assert before["coverage"] < 0.1
     assert 0.8 < after["coverage"] < 0.98
-    assert abs(recalibrate(model, read(fresh[:40])).result["offset"][0]) < 0.1
+    assert abs(recalibration(model, fresh[:40])["offset"][0]) < 0.1
 
 
 def test_time_blocks_show_where_a_model_went_wrong():
@@ -302,17 +305,17 @@ def test_a_mistyped_label_does_not_move_a_recalibration():
     model, fresh = fit(sensors(), network="rbf"), sensors(20, seed=1)
     fresh["y"] += 4
     fresh.loc[7, "y"] *= 10
-    result = recalibrate(model, model.labelled.read(fresh)).result
+    result = recalibration(model, fresh)
     assert result["ignored_rows"] == [7]
     assert result["offset"] == pytest.approx([4], abs=0.1)
-    repeated = recalibrate(model, model.labelled.read(fresh.loc[[0, 1, 2, 3] + [7] * 5]))
-    assert repeated.result["offset"] == pytest.approx([4], abs=0.2)
+    repeated = recalibration(model, fresh.loc[[0, 1, 2, 3] + [7] * 5])
+    assert repeated["offset"] == pytest.approx([4], abs=0.2)
 
 
 def test_a_step_in_the_process_is_no_slip():
     model, fresh = fit(sensors(), network="rbf"), sensors(20, seed=1)
     fresh.loc[11:, "y"] += 10
-    assert recalibrate(model, model.labelled.read(fresh)).result["ignored_rows"] == []
+    assert recalibration(model, fresh)["ignored_rows"] == []
 
 
 def by_the_hour(frame, start="2024-01-01"):
@@ -326,11 +329,11 @@ def ordered():
 
 def test_recalibration_forgets_labels_from_before_the_level_moved(ordered):
     steady = by_the_hour(sensors(96, seed=1), "2025-01-01").eval("y = y + 1")
-    assert recalibrate(ordered, ordered.labelled.read(steady)).result["rows"] == 96
+    assert recalibration(ordered, steady)["rows"] == 96
     moved = steady.assign(y=steady.y + (steady.index >= 48))
     blanks = moved.assign(time=moved.time[30:])
     for rows in (moved, moved[::-1], moved.drop(columns="time"), blanks, blanks[::-1]):
-        result = recalibrate(ordered, ordered.labelled.read(rows)).result
+        result = recalibration(ordered, rows)
         assert (result["rows"], result["offset"]) == (48, pytest.approx([2], abs=0.05))
 
 
@@ -340,7 +343,7 @@ def test_intervals_keep_up_with_a_wandering_level(ordered):
     for seed in range(1, 201):
         later = sensors(28, seed)
         later["y"] += rng.normal(0, 0.05, 28).cumsum()
-        model = fewdim.load(recalibrate(ordered, ordered.labelled.read(later[:24])).model)
+        model = fewdim.recalibrate(ordered, later[:24])
         covered.append(later.y[24:].between(*np.transpose(model.predict(later[24:])["intervals"])))
     assert 0.85 < np.mean(covered) < 0.95
 
@@ -348,4 +351,4 @@ def test_intervals_keep_up_with_a_wandering_level(ordered):
 def test_one_row_sent_three_times_recalibrates_nothing():
     model = fit(sensors())
     with pytest.raises(InputError, match="distinct"):
-        recalibrate(model, model.labelled.read(sensors(1).loc[[0, 0, 0]]))
+        fewdim.recalibrate(model, sensors(1).loc[[0, 0, 0]])

@@ -6,7 +6,6 @@ import pytest
 
 import fewdim
 from fewdim.errors import InputError
-from fewdim.training.recalibration import recalibrate
 from tests.library.made import findings, fit, plant, sensors
 
 
@@ -123,10 +122,9 @@ def test_a_classifier_follows_a_change_in_its_classes_and_is_otherwise_left_alon
 ):
     model, few, later = fit(graded(400, 0), "grade"), graded(80, 1, shift), graded(2000, 2, shift)
     few.loc[0, "grade"] = "scrap"
-    outcome = recalibrate(model, model.labelled.read(few))
-    new = fewdim.load(outcome.model)
+    new = fewdim.recalibrate(model, few)
     before, after = (fewdim.evaluate(each, later)["log_loss"] for each in (model, new))
     assert least < after / before < most
-    assert outcome.result["ignored_rows"] == [0]
-    again = fewdim.load(recalibrate(new, new.labelled.read(graded(80, 3, shift))).model)
+    assert new.metrics["recalibration"]["ignored_rows"] == [0]
+    again = fewdim.recalibrate(new, graded(80, 3, shift))
     assert fewdim.evaluate(again, later)["log_loss"] < 1.1 * after

@@ -15,7 +15,6 @@ from fewdim.export import export_onnx
 from fewdim.runtime import operations
 from fewdim.runtime.model_file import write_model
 from fewdim.schema.cell import to_text
-from fewdim.training.recalibration import recalibrate
 from tests.library.made import LINEAR, sensors
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -167,17 +166,14 @@ def test_a_model_with_lags_takes_no_rows():
 def test_a_recalibrated_model_keeps_its_offset():
     predictor = model("no reducer, linear")
     shifted = frame(2).assign(size=frame(2)["size"] + 3)
-    cells = predictor.labelled.read(shifted)
-    moved = fewdim.load(recalibrate(predictor, cells).model)
+    moved = fewdim.recalibrate(predictor, shifted)
     assert assert_alike(moved, shifted)["predictions"].mean() > 3
 
 
 def test_a_recalibrated_classifier_keeps_its_odds():
     predictor = fewdim.fit(sensors(), target="grade", ignore="y", **LINEAR)
     later = sensors(60, seed=1)
-    moved = fewdim.load(
-        recalibrate(predictor, predictor.labelled.read(later.assign(grade="ok"))).model
-    )
+    moved = fewdim.recalibrate(predictor, later.assign(grade="ok"))
     assert moved.predict(later)["predictions"] != predictor.predict(later)["predictions"]
     assert_alike(moved, later)
 

@@ -53,6 +53,24 @@ def test_rows_that_the_new_model_has_merely_memorised_do_not_make_it_better():
     assert not fewdim.refit(fit(training, **flexible), training, added).is_better
 
 
+def test_a_refit_in_time_order_learns_from_each_step_before_it_is_tested_on_the_next():
+    """The change starts with the test rows, so a model that stopped before them would not gain."""
+    training, added = sensors(200), pd.concat([sensors(50, 1), second_instrument(50, 2)])
+    result = fewdim.refit(fit(training, validation="ordered"), training, added)
+    assert (result.comparison["rows"], result.model.metrics["validation"]["steps"]) == (50, 5)
+    first, *later = (block["rmse"] for block in result.model.metrics["blocks"])
+    assert later[-1] < first / 2
+    assert result.comparison["score"] < 0.7 * result.comparison["against_score"]
+
+
+def test_no_step_is_scored_by_a_model_that_saw_its_rows_or_later_ones():
+    frame, stepped = sensors(200), {"type": "ordered", "test_size": 0.2, "steps": 4}
+    changed = frame.assign(y=frame["y"] + (frame.index >= 180))
+    records = (fit(each, validation=stepped).model.training_rows for each in (frame, changed))
+    ours, theirs = (each.test_outputs[each.test_rows.argsort(), 0] for each in records)
+    assert np.isclose(ours, theirs, atol=1e-4).tolist() == [True] * 30 + [False] * 10
+
+
 def test_rows_are_added_once_and_must_have_the_models_columns():
     training, added = sensors(60), sensors(5, seed=1)
     old = fit(training)

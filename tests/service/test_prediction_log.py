@@ -187,6 +187,17 @@ def test_several_processes_write_one_log_and_merge_it(start_server):
     problem(one.http.get("/models/m/status"), 404)
 
 
+def test_the_processes_of_one_server_log_every_row_once(start_server):
+    server = start_server("--workers", "2", slots=1)
+    server.fit(name="m", dataset=server.upload(parts()), **SIZE)
+    ok(server.http.put("/models/m/log", json={"key": "tag"}))
+    rows, anew = parts(60, seed=1), {"connection": "close"}  # Either process may take each one.
+    for row in rows.to_dict("records"):
+        ok(server.http.post("/models/m/predict", json={"rows": [row]}, headers=anew))
+    until(lambda: ok(server.http.get("/models/m/log"))["rows"] >= 60)
+    assert log_rows(server, "/models/m")["key"].tolist() == rows["tag"].tolist()
+
+
 @pytest.mark.slow
 def test_rows_wait_through_an_outage_and_those_dropped_are_counted(start_server):
     server = start_server(slots=1, log_buffer_bytes=10_000)

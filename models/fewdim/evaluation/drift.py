@@ -53,9 +53,14 @@ def fit_reference(values: Floats, columns: list[Column]) -> DriftReference:
     return DriftReference(edges, _shares(bins).astype(np.float32), len(values), windows)
 
 
-def drift(reference: DriftReference, values: Floats, columns: list[Column]) -> list[ColumnDrift]:
-    """For a run of consecutive rows. The column that has moved furthest comes first."""
-    length, values = len(values), values[:: len(values) // MAX_ROWS + 1]
+def drift(
+    reference: DriftReference, values: Floats, columns: list[Column], length: int | None = None
+) -> list[ColumnDrift]:
+    """For a run of consecutive rows, or an even sample of a run of `length` rows.
+
+    The column that has moved furthest comes first.
+    """
+    length, values = length or len(values), values[:: len(values) // MAX_ROWS + 1]
     then, now = reference.shares.astype(float), _shares(_bins(values, reference.edges, columns))
     psi = _psi(now, then, min(len(values), reference.rows))
     chance = 1 / len(values) + 1 / reference.rows

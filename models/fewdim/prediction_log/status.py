@@ -82,7 +82,10 @@ def _drifts(log: PredictionLog, runs: list[pd.DataFrame], model: Model) -> list[
     values = read_columns(log.take(np.concatenate(samples)), INPUT, model.inputs)
     pieces = np.split(values, np.cumsum(list(map(len, samples)))[:-1])
     targets = {target.name for target in model.targets}
-    found = (drift(model.drift_reference, piece, model.inputs) for piece in pieces)
+    found = (
+        drift(model.drift_reference, piece, model.inputs, len(run))
+        for piece, run in zip(pieces, runs, strict=True)
+    )
     return [[column for column in each if column["column"] not in targets] for each in found]
 
 

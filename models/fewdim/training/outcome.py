@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from fewdim.reports import Description, FitResult, Metrics, Recalibration, SweepResult
+from fewdim.reports import Description, FitResult, Metrics, SweepResult
 
 
 @dataclass(frozen=True)
 class Outcome:
-    result: FitResult | SweepResult | Recalibration
+    result: FitResult | SweepResult
     # Of a job that makes a model: its file, and what the file says about it.
     model: bytes | None = None
     description: Description | None = None

@@ -24,9 +24,17 @@ def dataset(about: Plain) -> None:
 
 def model(about: Plain, metrics: Plain) -> None:
     aliases = f" ({plain(about['aliases'])})" if about.get("aliases") else ""
-    task = f"{about['task']} of {plain(about['targets'])}" if about["targets"] else about["task"]
-    say(f"{about['ref']}{aliases}: {task} from {len(about['inputs']):,} columns", "bold")
-    say(about.get("pipeline") or "{type} {components}".format(**about["reducer"]))
+    task = (
+        f"{about['task']} of {plain(about['targets'])} from" if about["targets"] else "monitor of"
+    )
+    say(f"{about['ref']}{aliases}: {task} {len(about['inputs']):,} columns", "bold")
+    if pipeline := about.get("pipeline"):
+        say(pipeline)
+    elif "components" in about["reducer"]:
+        say("{type} {components}".format(**about["reducer"]))
+    if monitor := about.get("monitor"):
+        memory = f" A score looks {monitor['memory']} rows back." if monitor["memory"] else ""
+        say(f"About {100 * monitor['false_alarms']:g}% of normal rows pass its limits.{memory}")
     if about["task"] != "transform":
         _scores("test", metrics["test"], metrics["train"], metrics["baseline"])
         leaders = metrics.get("leaderboard", [])[:_LEADERS]

@@ -111,10 +111,10 @@ def recalibrate(
     from fewdim.training.recalibration import recalibrate
 
     predictor = load_version(files, version)
-    outcome = recalibrate(predictor, rows(predictor.labelled))
-    assert outcome.model is not None
-    files.write(key, outcome.model)
-    return dict(outcome.result), dict(outcome.description or {}), dict(outcome.metrics or {})
+    new = recalibrate(predictor, rows(predictor.labelled))
+    with files.creating(key) as path:
+        new.save(path)
+    return dict(new.metrics["recalibration"]), dict(new.description), dict(new.metrics)
 
 
 def export_scores(files: Files, key: str, target: Path) -> None:

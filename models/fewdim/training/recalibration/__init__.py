@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +15,17 @@ from fewdim.reports import Description, Metrics
 from fewdim.runtime.model_file import write_model
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells
-from fewdim.training.outcome import Outcome
 from fewdim.training.recalibration import classification, regression
 
 
-def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
-    """`cells` are read by `predictor.labelled`."""
+def recalibrate(predictor: Predictor, labelled: Any) -> Predictor:
+    """`labelled` are rows as `predict` takes them, with their targets.
+
+    The new model's metrics say what changed, under `recalibration`.
+    """
+    if not predictor.targets:
+        raise InputError("This model has no target, so there is nothing to recalibrate. Refit it.")
+    cells = predictor.labelled.read(labelled)
     before, rows = score_rows(predictor, cells)
     usable = _usable(predictor, cells, before, rows)
     fewest, adjust = regression.MIN_ROWS, regression.recalibrate_regression
@@ -44,7 +50,7 @@ def recalibrate(predictor: Predictor, cells: Cells) -> Outcome:
     }
     metrics: Metrics = {**predictor.metrics, "recalibration": result}
     model = replace(model, description=json.dumps(description), metrics=json.dumps(metrics))
-    return Outcome(result, write_model(model), description, metrics)
+    return Predictor(write_model(model))
 
 
 def _usable(predictor: Predictor, cells: Cells, scored: Scored, rows: Ints) -> Ints:
