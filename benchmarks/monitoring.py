@@ -1,6 +1,5 @@
 """Fault detection, delays, drift, a second instrument, and a year replayed through the log."""
 
-import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +10,7 @@ from scipy.stats import gmean
 
 import fewdim
 from benchmarks.harness import heading, row
-from benchmarks.load import KEY, Call, race
+from benchmarks.load import KEY, SECONDS, Call
 from benchmarks.serving import SPEC, sensors
 from tests.library.made import delayed
 from tests.support.processes import Server, ok
@@ -23,6 +22,7 @@ SRU_TRAINING_ROWS = 7000
 ANALYTES = ("moisture", "oil", "protein", "starch")
 TRANSFER_SAMPLES = 15
 SEEDS = range(3)
+LOG_TURNS = 8
 
 
 def run(scratch: Path, data: Path | None) -> None:
@@ -63,9 +63,9 @@ def faults(find: Callable[[str], Path]) -> None:
 
 
 def soft_sensor(table: pd.DataFrame) -> None:
-    for name, lags in {"no lags": {}, "lags auto": "auto"}.items():
+    for name, lags, seeds in (("lags auto", "auto", SEEDS), ("no lags", {}, [0])):
         errors = []
-        for seed in SEEDS:
+        for seed in seeds:
             model = fewdim.fit(table[:SRU_TRAINING_ROWS], target="H2S", lags=lags, seed=seed)
             errors.append(
                 fewdim.evaluate(model, table[SRU_TRAINING_ROWS - model.history :])["rmse"]
@@ -104,9 +104,8 @@ def drift(table: pd.DataFrame) -> None:
         return [each["column"] for each in fewdim.evaluate(model, rows)["drift"] if each["drifted"]]
 
     for length in (100, 1000):
-        windows = [
-            table[start : start + length] for start in rng.integers(len(table) - length, size=40)
-        ]
+        starts = rng.integers(len(table) - length, size=40)
+        windows = [table[names][start : start + length] for start in starts]
         calm = np.mean([len(drifted(rows)) for rows in windows]) / len(names)
         caught = [
             np.mean(
@@ -139,22 +138,36 @@ def second_instrument(first: pd.DataFrame, second: pd.DataFrame) -> None:
 
 
 def cost_of_the_log(scratch: Path) -> None:
-    """The server and its side processes share one core, so writing the files counts too."""
+    """Two servers take turns. The CPU time of all their processes counts, between turns too.
+
+    Requests a second would flatter the log, whose files are partly written after its turn.
+    """
     table = sensors(4000)
     sent = table.drop(columns="y")[:1].assign(sample="A-1", time="2024-03-01T14:30")
-    with Server(scratch / "log", api_key=KEY) as server:
-        dataset, calls = server.upload(table), []
-        for name in ("plain", "logged"):
-            server.fit(name=name, dataset=dataset, **SPEC)
-            calls.append(
-                Call(f"{server.url}/models/{name}/predict", {"rows": sent.to_dict("records")})
-            )
-        ok(server.http.put("/models/logged/log", json={"key": "sample"}))
-        calls[1].once()
-        ok(server.http.get("/models/logged/status"))
-        for thread in (thread for process in server.family() for thread in process.threads()):
-            os.sched_setaffinity(thread.id, [min(os.sched_getaffinity(0))])
-        plain, logged = (load.rate for load in race(scratch, 32, *calls))
-        dropped = ok(server.http.get("/models/logged/log"))["dropped"]
-    result = f"{plain:,.0f}; {logged:,.0f}; {dropped}"
-    row("One row, 32 connections", "Requests/s: unlogged; logged; rows dropped", result)
+    with (
+        Server(scratch / "plain", api_key=KEY, slots=1) as plain,
+        Server(scratch / "logged", api_key=KEY, slots=1) as logged,
+    ):
+        servers, body = (plain, logged), {"rows": sent.to_dict("records")}
+        for server in servers:
+            server.fit(name="m", dataset=server.upload(table), **SPEC)
+        ok(logged.http.put("/models/m/log", json={"key": "sample"}))
+        calls = [Call(f"{server.url}/models/m/predict", body) for server in servers]
+        for call in calls:
+            call.once()
+        ok(logged.http.get("/models/m/status"))  # This starts the processes that read and write.
+
+        before = np.array(list(map(_cpu_seconds, servers)))
+        rates = [[call.load(scratch, 32).rate for call in calls] for _ in range(LOG_TURNS)]
+        dropped = ok(logged.http.get("/models/m/log"))["dropped"]
+        spent = np.array(list(map(_cpu_seconds, servers))) - before
+    without, with_log = 1e6 * spent / (SECONDS * np.sum(rates, axis=0))
+    row(
+        "One row, 32 connections",
+        "CPU µs a request: unlogged; logged. Throughput lost; rows dropped",
+        f"{without:.0f}; {with_log:.0f}. {1 - without / with_log:.1%}; {dropped}",
+    )
+
+
+def _cpu_seconds(server: Server) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in server.family())
