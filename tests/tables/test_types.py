@@ -142,3 +142,20 @@ def test_markers_and_types_can_be_overridden():
 def test_a_wrong_option_is_refused(options):
     with pytest.raises(ValidationError):
         ReadOptions(**options)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ("45364.42014", "45365"),
+        ("45364,42014", "45365"),
+        *((f"1710324300{zeros}", f"1710374400{zeros}") for zeros in ("", "000", "0" * 6, "0" * 9)),
+    ],
+)
+def test_times_that_are_written_as_numbers_are_read_on_request(written):
+    content = f"time;flow\n{written[0]};1\n;2\n{written[1]};3\n"
+    table = read(content, types=["time:datetime"])
+    times = [datetime(2024, 3, 13, 10, 5), None, datetime(2024, 3, 14)]
+    assert table.to_arrow()["time"].to_pylist() == times
+    assert found(table, "times_from_numbers")["columns"] == ["time"]
+    assert types(read(content))["time"] == "number"

@@ -1,5 +1,7 @@
 """Type a column of dates, and join it with a column that holds their time of day."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,13 +18,23 @@ from fewdim.schema.arrow import (
     sample,
     try_cast,
 )
-from fewdim.schema.cell import MARKERS, normalise_label
+from fewdim.schema.cell import MARKERS, kind_of, normalise_label
 from fewdim.schema.columns import CLOCK_UNIT, Column
 from fewdim.tables.typing.draft import Draft
 from fewdim.tables.typing.notation import Notation
 
 # The first and last microsecond that Python can show as a date.
 _FIRST_MOMENT, _LAST_MOMENT = -62_135_596_800_000_000, 253_402_300_799_999_999
+# A time that is written as a count is from 1980 to 2100, which tells the count's unit.
+_FIRST_COUNTED, _LAST_COUNTED = 315_532_800, 4_102_444_800
+# Of each count: its value when 1970 began, its unit in seconds, and the decimals of a second.
+_COUNTS = {
+    "a spreadsheet's days since 1900": (25_569, dates.SECONDS_A_DAY, 0),
+    "seconds since 1970": (0, 1, 6),
+    "milliseconds since 1970": (0, 1e-3, 6),
+    "microseconds since 1970": (0, 1e-6, 6),
+    "nanoseconds since 1970": (0, 1e-9, 6),
+}
 
 
 def type_dates(draft: Draft, notation: Notation) -> bool:
@@ -31,6 +43,8 @@ def type_dates(draft: Draft, notation: Notation) -> bool:
         draft.array = _within_calendar(draft.array)
         return True
     cells = draft.filled_texts()
+    if draft.is_declared and _type_counts(draft, cells, notation):
+        return True
     for kind in (TIMESTAMP, pa.timestamp("us", "UTC")):
         if (iso := try_cast(cells, kind)) is not None:
             draft.array = _within_calendar(iso.cast(TIMESTAMP))
@@ -55,6 +69,23 @@ def type_dates(draft: Draft, notation: Notation) -> bool:
         draft.report("day_order", f"dates are read with the {first} first.")
     draft.array = _timestamps(seconds)
     return True
+
+
+def _type_counts(draft: Draft, cells: pa.ChunkedArray, notation: Notation) -> bool:
+    """Loggers write times as numbers. Only the user can say that a column of numbers is such."""
+    if not any(kind_of(cell) == "number" for cell in sample(cells.drop_null())):
+        return False
+    counts = _try_reading(cells, notation.settle(replace(draft.column, type="number"), cells))
+    if counts is None:
+        return False
+    for name, (origin, unit, decimals) in _COUNTS.items():
+        seconds = np.round((counts - origin) * unit, decimals)
+        if np.fmin.reduce(seconds) >= _FIRST_COUNTED and np.fmax.reduce(seconds) < _LAST_COUNTED:
+            draft.array = _timestamps(seconds)
+            earliest = pc.min(draft.array).as_py()
+            draft.report("times_from_numbers", f"the numbers are read as {name}, from {earliest}.")
+            return True
+    return False
 
 
 def join_times_of_day(drafts: list[Draft]) -> None:

@@ -141,7 +141,7 @@ def _report_serial_dates(draft: Draft) -> None:
         draft.report(
             "possible_serial_dates",
             "the cells are read as numbers. If they are a spreadsheet's dates, "
-            "format them as dates and upload again.",
+            f"set types={draft.name}:datetime.",
         )
 
 
