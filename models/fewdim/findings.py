@@ -6,6 +6,11 @@ from typing import TypedDict
 
 # A finding about more rows or columns names the first of them. Its message gives the count.
 MAX_NAMED = 1000
+# How those notes of format 1 begin that a report's verdict depends on.
+_CODES_OF_NOTES = {
+    "The model is not clearly better than": "no_better_than_baseline",
+    "The test scores come from": "how_scored",
+}
 
 
 class Finding(TypedDict):
@@ -35,4 +40,8 @@ def messages(findings: Iterable[Finding]) -> list[str]:
 
 def from_notes(notes: Iterable[str]) -> list[Finding]:
     """Data of format 1 stored messages alone."""
-    return [finding("note", note) for note in notes]
+    return [finding(_code_of(note), note) for note in notes]
+
+
+def _code_of(note: str) -> str:
+    return next((code for start, code in _CODES_OF_NOTES.items() if note.startswith(start)), "note")
