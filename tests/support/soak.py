@@ -15,7 +15,7 @@ import pandas as pd
 import psutil
 
 from fewdim_service.schemas import JobKind
-from tests.support.processes import ok, until
+from tests.support.processes import PATIENCE, ok, until
 from tests.support.samples import INPUTS, ROWS, SIZE, parts
 
 VICTIMS = ("api", "worker", "fit", "all")
@@ -60,23 +60,18 @@ class Soak:
 
     def run(self, victims, pause):
         """Each kill comes up to `pause` seconds after a job has ended, to hit real work."""
-        loads = [(self._predict, 0.2), (self._upload, 2), (self._label, 10)]
+        loads = [(self._predict, 0), (self._upload, 2), (self._label, 10)]
         loads += [(self._run_job, 0)] * _JOBS_AT_ONCE
         with closing(self._http), ThreadPoolExecutor(len(loads)) as threads:
             running = [threads.submit(self._repeat, *load) for load in loads]
-
-            def wait_for(condition):
-                until(lambda: self._is_over or condition())
-                return not self._is_over
-
             try:
                 for victim in victims:
-                    ended = len(self._outcomes)
-                    if not wait_for(lambda ended=ended: len(self._outcomes) > ended):
+                    if not self._wait_for_jobs(1):
                         break
                     time.sleep(self._random.uniform(0, pause))
                     self._kill(victim)
-                wait_for(lambda: set(self._kinds.values()) == set(self._requests))
+                while set(self._kinds.values()) < set(self._requests) and self._wait_for_jobs(1):
+                    pass
             finally:
                 self._is_over = True
             for load in running:
@@ -138,12 +133,18 @@ class Soak:
         for command in commands[victim]:
             command.start()
 
-    def _repeat(self, load, pause):
-        """A load that fails ends the run."""
+    def _wait_for_jobs(self, count):
+        """False if the run is over before so many more have ended."""
+        goal = len(self._outcomes) + count
+        until(lambda: self._is_over or len(self._outcomes) >= goal, PATIENCE * max(count, 1))
+        return not self._is_over
+
+    def _repeat(self, load, jobs_between):
+        """A load that fails ends the run. On a clock, loads would starve a busy machine's fits."""
         try:
             for round in itertools.takewhile(lambda _: not self._is_over, itertools.count(1)):
                 load(round)
-                time.sleep(pause)
+                self._wait_for_jobs(jobs_between)
         finally:
             self._is_over = True
 
@@ -169,6 +170,7 @@ class Soak:
         reply = self._call("POST", f"/models/{_NAME}/predict", json={"rows": ROWS})
         assert ok(reply) == self._answer
         self.counts["predictions"] += 1
+        time.sleep(0.2)
 
     def _label(self, round):
         """A kill may lose the last seconds of a log, but no row that a label has been joined to."""
