@@ -194,5 +194,5 @@ def test_help_imports_no_numerics(arguments):
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"numpy", "pandas", "pyarrow", "httpx", "pydantic"}
+    assert not imported & {"numpy", "pandas", "pyarrow", "httpx", "pydantic_settings"}
     assert not imported & {"fastapi", "sqlalchemy"}

@@ -75,7 +75,8 @@ def test_evaluate_takes_rows_a_file_or_a_data_set(server, size_model):
     assert by_id == ok(server.http.post(route, content=fresh.to_csv(index=False)))
     errors = server.predict(size_model, fresh.to_dict("records"))["predictions"] - fresh["size"]
     assert by_id["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-4)
-    assert "size" in problem(server.http.post(route, json={"rows": ROWS}), 422)
+    unlabelled = ok(server.http.post(route, json={"rows": ROWS}))
+    assert (unlabelled["task"], "rmse" in unlabelled) == ("check", False)
 
 
 def test_recalibrating_makes_a_new_version(server, fit):
