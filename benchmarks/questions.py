@@ -57,7 +57,8 @@ def small_tables(rows: int) -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def against_shap(scratch: Path) -> None:
-    heading("Table", "Model", "Difference / mean size", "Correlation", "Same first column")
+    measures = ("Difference / mean size", "Correlation", "Same first column")
+    heading("Table", "Model", *measures, "Warns")
     for name, table in small_tables(400):
         for label, settings in {
             "linear": {"reducer": "none", "network": "linear"},
@@ -69,28 +70,37 @@ def against_shap(scratch: Path) -> None:
             script, ours = PEERS / "shap_values.py", sysconfig.get_path("purelib")
             exact = np.array(report_of(peer_python("shap"), script, file, saved, ours))
             first = model.description.get("classes", [None])[0]
-            found = np.array(model.explain(rows, of=first)["contributions"])
+            explanation = model.explain(rows, of=first)
+            found = np.array(explanation["contributions"])
+            codes = {warning["code"] for warning in explanation["warnings"]}
             row(
                 name,
                 label,
                 float(np.abs(found - exact).mean() / np.abs(exact).mean()),
                 float(np.corrcoef(found.ravel(), exact.ravel())[0, 1]),
                 float(np.mean(np.abs(found).argmax(axis=1) == np.abs(exact).argmax(axis=1))),
+                "yes" if "contributions_cancel" in codes else "no",
             )
 
 
 def twins() -> None:
-    """Default fits that differ only in their seed."""
-    heading("Table", "New rows", "Pairs", "Called better on new rows", "On the training rows")
+    """Fits that differ only in their seed: searches, and the first search's blend trained anew."""
+    verdicts = ("Called better, new rows", "Training rows")
+    heading("Table", "New rows", "Twins", *verdicts, "Worst / best error")
     for name, table in small_tables(3000):
         train, new = table[:250], table[250:]
-        models = [fewdim.fit(train, target="y", seed=seed) for seed in range(TWINS)]
-        pairs = list(combinations(models, 2))
-        counts = (
-            sum(fewdim.compare(*pair, rows)["better"] is not None for pair in pairs)
-            for rows in (new, train)
-        )
-        row(name, len(new), len(pairs), *counts)
+        searches = [fewdim.fit(train, target="y", seed=seed) for seed in range(TWINS)]
+        spec = searches[0].description["spec"]
+        blends = [fewdim.fit(train, **spec | {"seed": seed}) for seed in range(TWINS)]
+        for label, models in {"one blend": blends, "whole search": searches}.items():
+            pairs = list(combinations(models, 2))
+            on_new, on_train = ([fewdim.compare(*p, rows) for p in pairs] for rows in (new, train))
+            counts = (
+                f"{sum(each['better'] is not None for each in found)} of {len(pairs)}"
+                for found in (on_new, on_train)
+            )
+            errors = [each[key] for each in on_new for key in ("score", "against_score")]
+            row(name, len(new), label, *counts, max(errors) / min(errors))
 
 
 def waits(scratch: Path) -> None:

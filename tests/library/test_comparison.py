@@ -40,6 +40,15 @@ def test_training_rows_are_known_and_scored_by_their_held_out_answers():
     assert not codes(fewdim.compare(exact, holdout, sensors(seed=1))) & {"trained_rows"}
 
 
+def test_the_range_is_wider_on_training_rows_than_on_as_many_new_ones():
+    frame = sensors(noise=1)
+    pair = fit(frame), fit(frame, features=["s0", "s1"])
+    known, *new = (
+        np.ptp(fewdim.compare(*pair, sensors(noise=1, seed=seed))["range"]) for seed in range(6)
+    )
+    assert known > 1.25 * np.median(new)
+
+
 @pytest.mark.parametrize("dependence", ["groups", "time"])
 def test_rows_that_err_together_seldom_make_one_of_two_equal_models_better(dependence):
     frame = sensors()

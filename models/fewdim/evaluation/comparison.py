@@ -60,6 +60,12 @@ class _Entrant:
     def on_rows(self, rows: Ints) -> Scored:
         return self.scored.take(np.searchsorted(self.rows, rows))
 
+    def variance_factor(self, rows: Ints) -> float:
+        """Nadeau and Bengio's correction: held-out answers share the luck of their folds' fits."""
+        if not (held_out := self.trained[np.searchsorted(self.rows, rows)].sum()):
+            return 1.0
+        return float(1 + held_out / self.predictor.metrics["validation"]["train_rows"])
+
 
 def compare(
     model: Predictor,
@@ -96,7 +102,8 @@ def compare(
     groups = _read_groups(read, group, (model, against), findings)
     copies = first.fingerprints[np.searchsorted(first.rows, rows)]
     clusters = _clusters(differences, copies if groups is None else groups[rows])
-    scores, ends = _scores_and_range(metric, losses, clusters)
+    factor = max(first.variance_factor(rows), second.variance_factor(rows))
+    scores, ends = _scores_and_range(metric, losses, clusters, factor)
     return Comparison(
         model=names[0],
         against=names[1],
@@ -199,7 +206,7 @@ def _persistence(centred: Floats) -> float:
 
 
 def _scores_and_range(
-    metric: ComparisonMetric, losses: tuple[Floats, Floats], clusters: Ints
+    metric: ComparisonMetric, losses: tuple[Floats, Floats], clusters: Ints, variance_factor: float
 ) -> tuple[list[float], Range | None]:
     """Both scores, and the 95% range of the first minus the second, by Student's t."""
     scores, differences = [float(each.mean()) for each in losses], losses[0] - losses[1]
@@ -212,7 +219,7 @@ def _scores_and_range(
     if (count := clusters.max() + 1) < MIN_CLUSTERS:
         return scores, None
     sums = np.bincount(clusters, differences - differences.mean())
-    error = np.sqrt(sums @ sums * count / (count - 1)) / len(differences)
+    error = np.sqrt(sums @ sums * variance_factor * count / (count - 1)) / len(differences)
     reach = stats.t.ppf(0.975, count - 1) * error
     return scores, sorted(float(per_loss * (differences.mean() + end)) for end in (-reach, reach))
 

@@ -29,8 +29,6 @@ MAX_HALVINGS = 8
 # The paths in hand at one time have about this many encoded cells.
 BLOCK_CELLS = 2**16
 MAX_BLOCK_PATHS = 256
-# A contribution of this many times the answers' whole range can only be undone by another.
-CANCELLING = 5
 
 
 def explain(
@@ -114,9 +112,9 @@ def _integrate(
 
 
 def _cancelling(model: Model, contributions: Floats, usual: Floats, first: int) -> list[RowWarning]:
-    """One warning, at the first row that has such a contribution."""
+    """A contribution beyond the answers' whole range is undone by others. It warns once."""
     sizes = np.abs(contributions)
-    rows = np.flatnonzero(sizes.max(axis=1) > CANCELLING * usual)
+    rows = np.flatnonzero(sizes.max(axis=1) > usual)
     message = (
         f"In {len(rows):,} of the rows, huge contributions cancel each other. The model leans on "
         "columns that move together in training, so read those columns as one."
