@@ -80,5 +80,6 @@ def test_a_reader_is_not_misled_by_the_table_before():
     reader = RowReader([Column("a", "number"), Column("b", "number")])
     single = pa.array([1.5], pa.float32())
     tables = [{"a": [1.5], "b": [2.0]}, {"b": [2.0], "a": [1.5]}, {"a": single, "b": ["2"]}]
+    tables += [{"id": ["S1"], "b": [2.0], "a": [1.5]}] * 2
     for table in [*tables, *tables, {"a": single, "b": pa.array([2], pa.int32())}]:
         assert reader.read(pa.table(table)).values.tolist() == [[1.5, 2]]

@@ -136,6 +136,20 @@ def test_a_cut_arrow_stream_is_refused(server, size_model):
     assert "Arrow" in problem(post(server, size_model, as_arrow(FRAME)[:-30], ARROW), 422)
 
 
+def test_a_large_arrow_body_gets_the_answers_of_a_small_one(server, size_model):
+    body = as_arrow(pd.concat([FRAME] * 40_000, ignore_index=True))
+    assert len(body) > 2**21
+    reply = pa.ipc.open_stream(post(server, size_model, body, ARROW, accept=ARROW).content)
+    expected = server.predict(size_model, ROWS)["predictions"] * 40_000
+    np.testing.assert_allclose(reply.read_all()["predictions"], expected, rtol=1e-9)
+
+
+def test_an_arrow_body_is_measured_with_its_repeated_texts_written_out(server, size_model):
+    long_label = pd.Categorical.from_codes([0] * 1000, ["x" * 2**19])
+    frame = pd.concat([FRAME] * 500, ignore_index=True).assign(line=long_label)
+    assert "once unpacked" in problem(post(server, size_model, as_arrow(frame), ARROW), 413)
+
+
 def test_too_many_rows_are_pointed_to_scorings(server, size_model):
     body = {"columns": INPUTS, "rows": [[1, 1, 1, "east"]] * 100_001}
     assert "/scorings" in problem(server.http.post(f"/models/{size_model}/predict", json=body), 413)

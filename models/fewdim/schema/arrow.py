@@ -75,6 +75,14 @@ def simplify(array: pa.ChunkedArray) -> pa.ChunkedArray:
     return from_values(array.to_pylist())
 
 
+def full_size(array: pa.Array) -> int:
+    """Its bytes once each cell of a dictionary has its own copy of the text."""
+    if pa.types.is_dictionary(array.type):
+        with suppress(pa.ArrowNotImplementedError):  # Its values are not text, so each is small.
+            return int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
+    return int(array.nbytes)
+
+
 def from_series(series: Any) -> pa.ChunkedArray:
     try:
         return simplify(pa.chunked_array(pa.array(series, from_pandas=True)))
@@ -87,17 +95,19 @@ class FrameReader:
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self._columns, self._names = columns, [column.name for column in columns]
-        # The last schema that was just our columns, as numbers. Callers send the same one again.
-        self._matrix_schema = pa.schema([("", pa.null())])
+        # The last schema that had our columns as numbers, and their places unless it had just them.
+        # Callers send the same one again.
+        self._known: tuple[pa.Schema, list[int] | None] = pa.schema([("", pa.null())]), None
 
     def read(self, frame: Any) -> NDArray[np.float64]:
         if isinstance(frame, pa.Table | pa.RecordBatch):
             table = pa.table(frame) if isinstance(frame, pa.RecordBatch) else frame
-            if len(table) and table.schema.equals(self._matrix_schema):
-                return _to_matrix(table)
-            table = table.select(_locate_in_frame(self._names, table.schema.names))
+            schema, (known, places) = table.schema, self._known
+            if len(table) and schema.equals(known):
+                return _to_matrix(table if places is None else table.select(places))
+            table = table.select(places := _locate_in_frame(self._names, schema.names))
             if _is_matrix(table, self._columns):
-                self._matrix_schema = table.schema
+                self._known = schema, None if places == list(range(len(schema))) else places
                 return _to_matrix(table)
             arrays = list(map(simplify, table.columns))
         elif hasattr(frame, "iloc") and frame.ndim == 2:

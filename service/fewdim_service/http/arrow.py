@@ -8,16 +8,24 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fewdim.errors import InputError
+from fewdim.schema.arrow import full_size
+from fewdim.tables.options import Limits
 
 
-def decode(content: bytes, check_count: Callable[[int], None]) -> pa.Table:
-    batches, count = [], 0
+def decode(content: bytes, limits: Limits, check_count: Callable[[int], None]) -> pa.Table:
+    batches, count, size = [], 0, 0
     try:
         stream = pa.ipc.open_stream(content)
         for batch in stream:
             count += batch.num_rows
             check_count(count)
             batch.validate(full=True)
+            # Going through thousands of columns takes long, and only a dictionary needs it.
+            if stream.stats.num_dictionary_batches:
+                size += sum(map(full_size, batch.columns))
+            else:
+                size += batch.get_total_buffer_size()
+            limits.check_bytes(size, "The body, once unpacked,")
             batches.append(batch)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"The body is not a whole Arrow stream: {error}.") from None

@@ -103,7 +103,8 @@ class Body:
         if self.format == "arrow":
             from fewdim_service.http import arrow
 
-            return reader.read(arrow.decode(self.content, partial(check_count, self.limits)))
+            check_rows = partial(check_count, self.limits)
+            return reader.read(arrow.decode(self.content, self.limits, check_rows))
         document = (_decode_numbers if reader.reads_only_numbers else _decode)(self.content)
         if isinstance(document, list):
             return read_rows(reader, self.limits, document, None)

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fewdim.schema.arrow import from_series, is_numeric, is_text, simplify
+from fewdim.schema.arrow import from_series, full_size, is_numeric, is_text, simplify
 from fewdim.tables.formats.base import FileFormat
 from fewdim.tables.formats.packing import UNPACKED, damage_named
 from fewdim.tables.grid import Grid, ReadRequest
@@ -55,18 +54,9 @@ def _gather(batches: Iterable[pa.RecordBatch], schema: pa.Schema, limits: Limits
     for batch in batches:
         limits.check_shape(rows := rows + len(batch), len(schema))
         batch.validate(full=True)
-        limits.check_bytes(size := size + sum(map(_full_size, batch.columns)), UNPACKED)
+        limits.check_bytes(size := size + sum(map(full_size, batch.columns)), UNPACKED)
         kept.append(batch)
     return pa.Table.from_batches(kept, schema)
-
-
-def _full_size(array: pa.Array) -> int:
-    if pa.types.is_dictionary(array.type):
-        try:
-            return int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
-        except pa.ArrowNotImplementedError:
-            pass  # Its values are not text, so each is small.
-    return int(array.nbytes)
 
 
 def _grid(table: pa.Table, declared: pa.Schema) -> Grid:
