@@ -46,6 +46,9 @@ def test_markers_do_not_count_against_the_numbers():
     "written",
     [
         [1, 2, "3+"] * 10,
+        [1, 2, "2a"] * 10,
+        ["1.1B", "1.1D", "1.4E"] * 10,
+        ["neg", 1, 2] * 10,
         [*range(100, 130), *(f"A{n}" for n in range(10))],
         [f"{n}{letter}" for n in range(5) for letter in "AB"] * 3,
         ["<=50K", ">50K"] * 10,
@@ -56,6 +59,10 @@ def test_markers_do_not_count_against_the_numbers():
 )
 def test_codes_classes_and_mixed_scales_stay_labels(written):
     assert column(*written)[0] == list(map(str, written))
+
+
+def test_a_few_doses_with_a_unit_are_numbers():
+    assert column(*["0", "250mg", "500mg", "1g"] * 5)[0][:4] == [0, 250, 500, 1000]
 
 
 def test_numbers_that_end_as_labels_are_reported():

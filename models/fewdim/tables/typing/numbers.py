@@ -33,6 +33,7 @@ _FEW_LEVELS = 12
 _SAME_UNIT = 0.9
 # A float holds whole numbers exactly up to here.
 _EXACT = 2**53
+_WITH_LETTERS = re.compile(r"[\d.,]+([A-Za-z]{0,2})")
 # What changes a number or gives it a currency: 12%, (3), 3-, $3.
 _SYMBOLS = re.compile(r"[%($€£¥₹₽₩]|\d-$")
 
@@ -94,6 +95,13 @@ def _type_texts(draft: Draft, notation: Notation) -> bool:
             return False
         is_id = names_an_identifier(draft.name) and not others.words
         if is_id and (others.unit or _has_digits_to_lose(cells)):
+            return False
+        if has_levels and len(levels) <= _FEW_LEVELS and _are_grades(cells, others):
+            draft.report(
+                "numbers_as_labels",
+                "the few numbers are read as labels, as letters tell some of them apart. "
+                f"For numbers, set types={draft.name}:number.",
+            )
             return False
         if has_levels and (twins := _equal_in_value(cells, values)):
             draft.report(
@@ -253,6 +261,18 @@ def _report_as_labels(draft: Draft, others: _OtherCells, count: int) -> None:
             f"the numbers are read as labels, because of {listed(others.words, 3)}. "
             f"To read such cells as missing, set types={draft.name}:number.",
         )
+
+
+def _are_grades(cells: pa.ChunkedArray, others: _OtherCells) -> bool:
+    """Whether a few recurring values are like 1, 2 and 2a, or like neg, 1 and 2."""
+    if not others.need_rules:
+        return False
+    texts = cells.drop_null().unique().to_pylist()
+    if all(text.isdigit() or measurements.limit_word(text) == "not detected" for text in texts):
+        return True
+    # A zero needs no unit, and 500mg is of a kind with 1g.
+    found = [_WITH_LETTERS.fullmatch(text) for text in texts if text != "0"]
+    return all(found) and len({units.split_prefix(each[1])[1] for each in found if each}) > 1
 
 
 def _has_digits_to_lose(ids: pa.ChunkedArray) -> bool:
