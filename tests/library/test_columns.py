@@ -49,6 +49,12 @@ def test_a_column_that_the_target_ignores_goes_only_if_it_counts_rows(name, cell
     assert (problem.inputs[0].name == name) == kept
 
 
+@pytest.mark.parametrize(("name", "count"), [("store_id", 10), ("store_id", 80), ("doors", 10)])
+def test_numbers_that_may_be_codes_are_pointed_out(name, count):
+    problem = problem_of(**{name: np.arange(800) % count, "y": noise(800)})
+    assert ("codes_as_numbers" in codes(problem)) == (name == "store_id")
+
+
 PREDICTORS = {
     "in triplicate": np.repeat(np.arange(20, 60), 3),
     "in triplicate from 1": np.repeat(np.arange(1, 41), 3),

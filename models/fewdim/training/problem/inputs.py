@@ -4,11 +4,12 @@ from collections import defaultdict
 
 import numpy as np
 
-from fewdim.arrays import LARGEST, Floats
+from fewdim.arrays import LARGEST, Flags, Floats
 from fewdim.errors import InputError
 from fewdim.findings import Finding, finding, messages
 from fewdim.runtime.lags import LagFeatures
 from fewdim.schema.columns import Column
+from fewdim.schema.names import names_an_identifier
 from fewdim.spec import TableSpec
 from fewdim.tables.table import Table
 from fewdim.training.problem.columns import find, listed, match
@@ -18,6 +19,8 @@ from fewdim.training.problem.identifiers import is_followed_by_target, looks_lik
 TELLING_GAPS = 5
 # So many rows show whether the target follows a column.
 SAMPLE_ROWS = 2000
+# With so many rows for each of its values, an id is that of a group and not of a sample.
+ROWS_OF_A_CODE = 10
 # The message of each finding, by its code.
 LEFT_OUT = {
     "text_left_out": "Left out as free text or identifiers: {}.",
@@ -71,10 +74,28 @@ def usable_inputs(
             kept.append(place)
     for code, names in left_out.items():
         findings.append(finding(code, LEFT_OUT[code].format(listed(names)), columns=names))
+    findings += _codes_as_numbers(candidates, values, varies)
     if not kept:
         raise InputError(" ".join(["No column is left to learn from.", *messages(findings)]))
     whole = len(kept) == len(candidates)
     return [candidates[place] for place in kept], values if whole else values[:, kept]
+
+
+def _codes_as_numbers(columns: list[Column], values: Floats, varies: Flags) -> list[Finding]:
+    """A number named like an id that recurs may stand for a store or a machine."""
+    names = [
+        column.name
+        for place, column in enumerate(columns)
+        if varies[place] and column.whole and names_an_identifier(column.name)
+        if 2 < len(np.unique(values[:, place])) <= len(values) / ROWS_OF_A_CODE
+    ]
+    if not names:
+        return []
+    message = (
+        f"These numbers are named like codes and recur, but are no categories: {listed(names)}. "
+        f"To learn each code's own effect, upload with types={names[0]}:category."
+    )
+    return [finding("codes_as_numbers", message, columns=names)]
 
 
 def _followed(
