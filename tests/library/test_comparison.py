@@ -40,13 +40,13 @@ def test_training_rows_are_known_and_scored_by_their_held_out_answers():
     assert not codes(fewdim.compare(exact, holdout, sensors(seed=1))) & {"trained_rows"}
 
 
-def test_the_range_is_wider_on_training_rows_than_on_as_many_new_ones():
-    frame = sensors(noise=1)
-    pair = fit(frame), fit(frame, features=["s0", "s1"])
-    known, *new = (
-        np.ptp(fewdim.compare(*pair, sensors(noise=1, seed=seed))["range"]) for seed in range(6)
-    )
-    assert known > 1.25 * np.median(new)
+@pytest.mark.parametrize(("spoiled", "better"), [([0], None), (range(5), "model")])
+def test_one_folds_bad_fit_does_not_decide_a_comparison_on_training_rows(spoiled, better):
+    frame = sensors()
+    model, twin = fit(frame), fit(frame)
+    record = twin.model.training_rows
+    record.test_outputs = record.test_outputs + np.isin(record.test_folds, spoiled)[:, None]
+    assert fewdim.compare(model, twin, frame)["better"] == better
 
 
 @pytest.mark.parametrize("dependence", ["groups", "time"])

@@ -60,11 +60,11 @@ class _Entrant:
     def on_rows(self, rows: Ints) -> Scored:
         return self.scored.take(np.searchsorted(self.rows, rows))
 
-    def variance_factor(self, rows: Ints) -> float:
-        """Nadeau and Bengio's correction: held-out answers share the luck of their folds' fits."""
-        if not (held_out := self.trained[np.searchsorted(self.rows, rows)].sum()):
-            return 1.0
-        return float(1 + held_out / self.predictor.metrics["validation"]["train_rows"])
+    def folds(self, rows: Ints) -> Ints:
+        """Numbers the folds whose models answered. All other rows count as one more."""
+        record, prints = self.predictor.model.training_rows, self.fingerprints
+        folds = record.folds(prints) if record else np.zeros(len(prints), int)
+        return np.unique(folds[np.searchsorted(self.rows, rows)], return_inverse=True)[1]
 
 
 def compare(
@@ -102,8 +102,11 @@ def compare(
     groups = _read_groups(read, group, (model, against), findings)
     copies = first.fingerprints[np.searchsorted(first.rows, rows)]
     clusters = _clusters(differences, copies if groups is None else groups[rows])
-    factor = max(first.variance_factor(rows), second.variance_factor(rows))
-    scores, ends = _scores_and_range(metric, losses, clusters, factor)
+    scores, ends = _scores_and_range(metric, losses, clusters)
+    # A fold's answers share the luck of its fit, which says nothing about the served model.
+    for folds in (first.folds(rows), second.folds(rows)):
+        if ends and (by_fold := _scores_and_range(metric, losses, folds)[1]):
+            ends = [min(ends[0], by_fold[0]), max(ends[1], by_fold[1])]
     return Comparison(
         model=names[0],
         against=names[1],
@@ -206,7 +209,7 @@ def _persistence(centred: Floats) -> float:
 
 
 def _scores_and_range(
-    metric: ComparisonMetric, losses: tuple[Floats, Floats], clusters: Ints, variance_factor: float
+    metric: ComparisonMetric, losses: tuple[Floats, Floats], clusters: Ints
 ) -> tuple[list[float], Range | None]:
     """Both scores, and the 95% range of the first minus the second, by Student's t."""
     scores, differences = [float(each.mean()) for each in losses], losses[0] - losses[1]
@@ -219,7 +222,7 @@ def _scores_and_range(
     if (count := clusters.max() + 1) < MIN_CLUSTERS:
         return scores, None
     sums = np.bincount(clusters, differences - differences.mean())
-    error = np.sqrt(sums @ sums * variance_factor * count / (count - 1)) / len(differences)
+    error = np.sqrt(sums @ sums * count / (count - 1)) / len(differences)
     reach = stats.t.ppf(0.975, count - 1) * error
     return scores, sorted(float(per_loss * (differences.mean() + end)) for end in (-reach, reach))
 

@@ -65,7 +65,7 @@ PARTS = {
     "gaps": _part(MissingVariance, "coded each together imputer slopes"),
     "background": _part(Background, "mean deviations"),
     "training_rows": _part(
-        TrainingRows, "fingerprints known_share test_rows test_fingerprints test_outputs"
+        TrainingRows, "fingerprints known_share test_rows test_fingerprints test_outputs test_folds"
     ),
     "monitor": _part(
         Monitor,

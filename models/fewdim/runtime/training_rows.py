@@ -25,10 +25,13 @@ class TrainingRows:
     test_rows: Ints
     test_fingerprints: Fingerprints
     test_outputs: Floats
+    test_folds: Ints  # which fold's model gave each answer
 
     @classmethod
-    def of(cls, rows: Ints, prints: Fingerprints, tested: Ints, outputs: Floats) -> Self:
-        """`tested` are places in `rows`, and `outputs` has a row for each of them."""
+    def of(
+        cls, rows: Ints, prints: Fingerprints, tested: Ints, outputs: Floats, folds: Ints
+    ) -> Self:
+        """`tested` are places in `rows`. `outputs` and `folds` have an entry for each of them."""
         distinct = np.unique(prints)
         most = min(MAX_ANSWERS, MAX_ANSWER_CELLS // outputs.shape[1])
         kept = np.argsort(prints[tested], kind="stable")[:most]
@@ -38,6 +41,7 @@ class TrainingRows:
             rows[tested[kept]].astype(np.int32),
             prints[tested[kept]],
             outputs[kept],
+            folds[kept].astype(np.int8),
         )
 
     def has(self, prints: Fingerprints) -> NDArray[np.bool_]:
@@ -47,6 +51,11 @@ class TrainingRows:
         """NaN for a row that was no test row."""
         places = _places(self.test_fingerprints, prints)
         return np.where(places[:, None] >= 0, self.test_outputs[places], np.nan)
+
+    def folds(self, prints: Fingerprints) -> Ints:
+        """-1 for a row that was no test row."""
+        places = _places(self.test_fingerprints, prints)
+        return np.where(places >= 0, self.test_folds[places], -1)
 
 
 def fingerprints(features: Floats, targets: Floats) -> Fingerprints:

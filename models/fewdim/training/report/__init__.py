@@ -77,7 +77,11 @@ def _add_training_rows(model: Model, fit: FinishedFit, tested: TestRows) -> None
     )
     targets = problem.classes.cells[problem.labels, None] if problem.classes else problem.y
     prints = fingerprints(as_read.features, targets)
-    model.training_rows = TrainingRows.of(problem.rows, prints, tested.rows, tested.scored.outputs)
+    sizes = [len(design.split.whole.held_out) for design in fit.scored]
+    folds = np.repeat(np.arange(len(sizes)), sizes)
+    model.training_rows = TrainingRows.of(
+        problem.rows, prints, tested.rows, tested.scored.outputs, folds
+    )
 
 
 def build_monitor_report(
