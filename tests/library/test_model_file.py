@@ -118,6 +118,13 @@ def test_a_truncated_file_fails_clearly(saved):
             fewdim.load(data[:size])
 
 
+def test_a_changed_byte_cannot_make_the_reader_reserve_gigabytes():
+    whole = pickle.dumps({"format": 3}, protocol=4)  # Were it read, the error would be another.
+    changed = whole[:-1] + pickle.LONG_BINPUT + (2**24).to_bytes(4, "little") + pickle.STOP
+    with pytest.raises(ModelFileError, match="not a whole"):
+        fewdim.load(changed)
+
+
 def test_a_newer_format_asks_for_an_upgrade():
     file = io.BytesIO()
     joblib.dump({"format": 3}, file)

@@ -8,6 +8,7 @@ takes the attribute's default, which must therefore give that file's answers.
 import io
 import json
 import pickle
+import pickletools
 import zlib
 from functools import cache
 from typing import Any, NamedTuple, NoReturn
@@ -154,4 +155,7 @@ class _DataOnly(pickle.Unpickler):
 
 def unpickle(data: bytes) -> Any:
     """Reads built-in types, and refuses anything that could run code."""
+    # These make the unpickler reserve as much memory as their argument says. We never write one.
+    if any(code.name.endswith("PUT") for code, _, _ in pickletools.genops(data)):
+        raise pickle.UnpicklingError("the file numbers its own objects")
     return _DataOnly(io.BytesIO(data)).load()
