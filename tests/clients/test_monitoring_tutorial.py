@@ -18,14 +18,14 @@ def air_quality():
             "Date": times.strftime("%d/%m/%Y"),
             "Time": times.strftime("%H.%M.%S"),
             "PT08.S1(CO)": 1100 + 200 * (gas + 0.5 * noise[0]),
-            "NO2(GT)": 150 + 30 * (gas + 0.1 * noise[1]),
-            "PT08.S4(NO2)": 1500 + 300 * (gas + 0.3 * warmth + 0.1 * noise[2] + ageing),
+            "NOx(GT)": 150 + 30 * (gas + 0.1 * noise[1]),
+            "PT08.S3(NOx)": 1500 + 300 * (gas + 0.3 * warmth + 0.1 * noise[2] + ageing),
             "T": 18 + 6 * warmth,
             "RH": 50 + 12 * damp,
             "AH": 1 + 0.1 * (warmth + damp + noise[3]),
         }
     ).round(2)
-    table.loc[rng.random(9357) < 0.15, "NO2(GT)"] = -200
+    table.loc[rng.random(9357) < 0.15, "NOx(GT)"] = -200
     table.iloc[5000:5030, [2, 4, 5, 6, 7]] = -200
     return table
 
@@ -37,7 +37,7 @@ def test_it_goes_from_an_alarm_to_a_promoted_refit_that_is_better_later(server, 
     july, august, september, alarm = printed[:4]
     assert july.endswith("drifted: []")
     assert august.endswith("drifted: []")
-    assert september.endswith("drifted: ['PT08.S4(NO2)']")
-    assert alarm.startswith("Alarm. Unusual rows by column: {'PT08.S4(NO2)'")
-    assert printed[-2].startswith("Promoted no2@")
+    assert september.endswith("drifted: ['PT08.S3(NOx)']")
+    assert alarm.startswith("Alarm. Unusual rows by column: {'PT08.S3(NOx)'")
+    assert printed[-2].startswith("Promoted nox@")
     assert new < old / 2
