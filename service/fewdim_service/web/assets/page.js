@@ -8,7 +8,6 @@ const HEADERS = { Accept: "text/html", "X-Requested-With": "fewdim" };
 
 const byId = (id) => document.getElementById(id);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const parse = async (reply) => new DOMParser().parseFromString(await reply.text(), "text/html");
 // Not `form.dataset`, which is the form's field of that name if it has one.
 const swapped = (form) => form?.getAttribute("data-swap")?.split(" ");
 const currentPath = () => location.pathname + location.search;
@@ -25,6 +24,17 @@ function supersede(element) {
 }
 
 // Showing pages.
+
+// Behind a proxy, links may be relative to a reply's address, which need not be this page's.
+async function parse(reply) {
+  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  for (const name of ["href", "src"]) {
+    for (const each of all(`[${name}^="."]`, page)) {
+      each.setAttribute(name, new URL(each.getAttribute(name), reply.url));
+    }
+  }
+  return page;
+}
 
 function finish() {
   for (const place of all("[data-root]")) place.textContent = root();
