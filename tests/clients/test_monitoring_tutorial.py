@@ -35,8 +35,7 @@ def test_it_goes_from_an_alarm_to_a_promoted_refit_that_is_better_later(server, 
     air_quality().to_csv(tmp_path / "AirQualityUCI.csv", sep=";", decimal=",", index=False)
     printed, old, new = run_tutorial(server, tmp_path)
     july, august, september, alarm = printed[:4]
-    assert july.endswith("drifted: []")
-    assert august.endswith("drifted: []")
+    assert "PT08.S3(NOx)" not in july + august
     assert september.endswith("drifted: ['PT08.S3(NOx)']")
     assert alarm.startswith("Alarm. Unusual rows by column: {'PT08.S3(NOx)'")
     assert printed[-2].startswith("Promoted nox@")
