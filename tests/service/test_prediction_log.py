@@ -195,7 +195,8 @@ def test_the_processes_of_one_server_log_every_row_once(start_server):
     for row in rows.to_dict("records"):
         ok(server.http.post("/models/m/predict", json={"rows": [row]}, headers=anew))
     until(lambda: ok(server.http.get("/models/m/log"))["rows"] >= 60)
-    assert log_rows(server, "/models/m")["key"].tolist() == rows["tag"].tolist()
+    logged = log_rows(server, "/models/m").sort_values("received")
+    assert logged["key"].tolist() == rows["tag"].tolist()
 
 
 @pytest.mark.slow
