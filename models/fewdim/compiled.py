@@ -25,6 +25,9 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
     "nogil": True,
+    # Otherwise a process that has just compiled a kernel calls other copies of its callees than one
+    # that loads it from the cache. They round differently, and the same seed gives another model.
+    "forceinline": True,
 }
 
 
@@ -61,11 +64,7 @@ def cache_folder() -> Path | None:
     return None
 
 
-def inlined[Function: Callable[..., Any]](function: Function) -> Function:
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
-
-
-@inlined
+@kernel
 def exp(x: float) -> float:
     """e^x as 2^k e^r with |r| < 0.35; relative error under 1e-5."""
     x = f32(-60) if x < f32(-60) else x
@@ -78,7 +77,7 @@ def exp(x: float) -> float:
     return result
 
 
-@inlined
+@kernel
 def log(x: float) -> float:
     """ln x for x > 0, from its exponent bits and the atanh series of its mantissa."""
     bits = f32(x).view(np.int32)
@@ -91,7 +90,7 @@ def log(x: float) -> float:
     return result
 
 
-@inlined
+@kernel
 def sigmoid(x: float) -> float:
     result: float = ONE / (ONE + exp(-x))
     return result

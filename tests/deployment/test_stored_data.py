@@ -26,7 +26,7 @@ def assert_same(found, expected):
         assert found == expected
 
 
-@pytest.mark.parametrize("format", ["1"])
+@pytest.mark.parametrize("format", ["1", "2"])
 def test_a_folder_of_an_earlier_format_gives_the_same_answers(format, start_server, tmp_path):
     shutil.unpack_archive(FORMATS / f"{format}.zip", tmp_path / "data")
     server = start_server(slots=1)
