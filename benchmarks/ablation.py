@@ -55,7 +55,6 @@ OFF: dict[str, tuple[Any, Damage]] = {
     "ROWS_PER_INTERVAL_KNOT": (10**9, as_it_is),
     "WILD_GAP": (1e30, mistyped),
     "GROUP_REPLICATES": (False, copied),
-    "TRAIN_ON_COPIES_ONCE": (False, copied),
     "INTERVALS_WIDEN_FROM": (1e30, shifted),
 }
 

@@ -18,8 +18,6 @@ GROUP_REPLICATES = True
 
 # A wild cell misses by this many times more than any other in its column. A long tail has no gap.
 WILD_GAP = 4.0
-# An exact copy of a row is trained on once, since penalties take each row's noise for its own.
-TRAIN_ON_COPIES_ONCE = True
 
 # The search.
 
@@ -46,4 +44,4 @@ CALIBRATION_ROWS = 300
 # An interval's width follows the prediction, with a knot for so many held-out rows.
 ROWS_PER_INTERVAL_KNOT = 60
 # Intervals widen for a row whose novelty passes this, where 1 is the limit of an unusual row.
-INTERVALS_WIDEN_FROM = 1.0
+INTERVALS_WIDEN_FROM = 0.5

@@ -48,24 +48,9 @@ def test_true_extremes_are_trained_on(seed):
         assert fit(each).metrics["validation"]["served_rows"] == 300
 
 
-def test_copied_rows_give_the_same_model():
+def test_copied_rows_are_trained_on():
     table = sensors(100)
-    copied = fit(pd.concat([table, table[:40], table[:10]]))
-    assert copied.predict(FRESH)["predictions"] == pytest.approx(
-        fit(table).predict(FRESH)["predictions"]
-    )
-
-
-def test_repeated_counts_are_evidence():
-    table = sensors(100).assign(y=np.resize([0, 0, 0, 1, 4], 100))
-    model = fit(pd.concat([table, table[:40]]), task="regression")
-    assert model.metrics["validation"]["served_rows"] == 140
-
-
-def test_replicates_that_sometimes_differ_are_evidence():
-    setting, is_high = np.repeat(np.arange(40) ** 1.1, 25), np.arange(1000) % 25 < 2
-    model = fit(pd.DataFrame({"setting": setting, "y": setting + 8 * is_high}))
-    assert model.metrics["validation"]["served_rows"] == 1000
+    assert fit(pd.concat([table, table[:40]])).metrics["validation"]["served_rows"] == 140
 
 
 def test_a_mistyped_target_is_not_trained_on_as_a_lag_either():

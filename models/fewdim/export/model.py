@@ -11,7 +11,7 @@ from fewdim.export.graph import Graph, Tensor, side_by_side
 from fewdim.export.operations import translate
 from fewdim.runtime.classes import Classes
 from fewdim.runtime.imputer import MissingVariance
-from fewdim.runtime.intervals import Intervals
+from fewdim.runtime.intervals import MOST_WIDENING, Intervals
 from fewdim.runtime.monitor import Monitor
 from fewdim.runtime.predictor import Predictor
 
@@ -69,7 +69,8 @@ def _regress(
     predictions, count = (raw + intervals.offset)("Max", intervals.floor), len(intervals.offset)
     spread = _spread(intervals, predictions)
     if novelty:
-        spread *= (novelty / intervals.widening_from)("Max", 1.0)("Sqrt").rows_of(1)
+        widening = (novelty / intervals.widening_from)("Max", 1.0)("Sqrt")
+        spread *= widening("Min", MOST_WIDENING).rows_of(1)
     if added:
         spread = (spread * spread + added)("Sqrt")
     half = spread * intervals.quantile(intervals.level)

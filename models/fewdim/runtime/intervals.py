@@ -8,6 +8,9 @@ import numpy as np
 from fewdim.arrays import Floats, Ints
 from fewdim.errors import InputError
 
+# A column that never varied in training can make a row's novelty vast, though its error is not.
+MOST_WIDENING = 10.0
+
 
 def beyond_largest(count: int, level: float) -> float:
     """A quantile as a multiple of the largest of so many residuals, if the tail is exponential."""
@@ -42,7 +45,8 @@ class Intervals:
         for k in range(predictions.shape[1]):
             spread[:, k] = np.interp(predictions[:, k], self.knots[:, k], self.spreads[:, k])
         if doubt and doubt.novelty is not None:
-            spread *= np.sqrt(np.maximum(doubt.novelty / self.widening_from, 1.0))[:, None]
+            widening = np.sqrt(np.maximum(doubt.novelty / self.widening_from, 1.0))
+            spread *= np.minimum(widening, MOST_WIDENING)[:, None]
         return np.sqrt(spread**2 + doubt.missing) if doubt and doubt.missing is not None else spread
 
     def quantile(self, level: float) -> Floats:

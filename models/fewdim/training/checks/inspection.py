@@ -54,10 +54,6 @@ def inspect_rows(
     as_read, trained, history = problem, ~np.isnan(problem.y), problem.lag_features.history
     if not spec.keep_outliers:
         problem, trained = without_wild_cells(problem)
-    if rules.TRAIN_ON_COPIES_ONCE:
-        trained[first_places(replicates.duplicate_groups(problem)) != np.arange(len(problem))] = (
-            False
-        )
 
     findings, dates = list(problem.findings), read_dates(table, table.columns)
     groups = _groups(table, problem, spec.validation, findings)

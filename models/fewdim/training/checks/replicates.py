@@ -18,8 +18,6 @@ PROJECTED_COLUMNS = 64
 GAPS = ((2, 0.7), (4, 0.25))
 # Fewer tight clusters are the table's classes or regimes, and each belongs on both sides.
 FEWEST_GROUPS = 6
-# With more rows, a few copies sway nothing.
-MAX_ROWS_FOR_COPIES = 2000
 
 
 def replicate_groups(problem: Problem) -> Ints:
@@ -71,20 +69,6 @@ def merged_groups(first: Ints, second: Ints) -> Ints:
     size = first.max() + second.max() + 2
     links = coo_array((np.ones(len(first)), (first, second + first.max() + 1)), (size, size))
     return np.asarray(connected_components(links, directed=False)[1][first])
-
-
-def duplicate_groups(problem: Problem) -> Ints:
-    """Equal codes for rows of a small regression that are the same, measured target and all.
-
-    A repeat is no copy but more evidence where targets often coincide, as counts do, or where the
-    same inputs also occur with another target.
-    """
-    if not problem.classes and len(problem) <= MAX_ROWS_FOR_COPIES:
-        targets, inputs = _codes(problem.y), _codes(problem.features)
-        are_copies = (targets[np.unique(inputs, return_index=True)[1]][inputs] == targets).all()
-        if are_copies and np.bincount(targets).max() <= len(problem) / 20:
-            return inputs
-    return np.arange(len(problem))
 
 
 def _codes(rows: Floats) -> Ints:
