@@ -57,17 +57,18 @@ def test_the_recipe_for_spectra_and_a_lab_sheet(server, tmp_path):
 def test_the_recipe_for_a_historian_and_lab_results(server, tmp_path):
     """The purity follows the flow of twenty minutes before, and the heat of now."""
     random, steps = np.random.default_rng(0), 900
-    times = np.datetime64("2024-03-01T00:05:00") + np.arange(steps) * 300
+    second = np.timedelta64(1, "s")
+    times = np.datetime64("2024-03-01T00:05:00") + np.arange(steps) * 300 * second
     flow, heat = random.normal((50, 180), 2, (steps, 2)).round(2).T
     purity = 97 + 0.3 * (np.roll(flow, 4) - 50) - 0.2 * (heat - 180)
     readings = [
-        (time - random.integers(0, 299), tag, value)
+        (time - random.integers(0, 299) * second, tag, value)
         for time, *values in zip(times, flow, heat, strict=True)
         for tag, value in zip(("flow", "heat"), values, strict=True)
     ]
     for name, part in (("historian", readings[:-200]), ("today", readings[-200:])):
         (tmp_path / f"{name}.csv").write_text(lines([("time", "tag", "value"), *part]))
-    results = zip(times[6:-100:6] + 120, purity[6:-100:6].round(3), strict=True)
+    results = zip(times[6:-100:6] + 120 * second, purity[6:-100:6].round(3), strict=True)
     (tmp_path / "results.csv").write_text(lines([("time", "purity"), *results]))
     output = run_blocks(recipe("A historian export"), server, tmp_path)
     assert float(output.splitlines()[-1].split()[1]) == pytest.approx(purity[-1], abs=0.05)

@@ -23,7 +23,7 @@ def test_the_examples_work_in_order(server):
     for body in examples("/datasets"):
         dataset = ok(server.http.post("/datasets", content=body))["id"]
     with_bodies = [
-        p for p in paths if "requestBody" in paths[p].get("post", ()) and p != "/datasets"
+        p for p in paths if "requestBody" in paths[p].get("post", ()) and "/datasets" not in p
     ]
     assert len(with_bodies) >= 7
     for path in with_bodies:

@@ -101,6 +101,7 @@ def test_a_sweep_gives_cells_that_can_become_models(server, parts_dataset):
 def test_a_scoring_agrees_with_predict(server, grade_model):
     fresh = parts(60_000, seed=4)  # More than one batch.
     fresh.loc[0, "tag"], fresh.loc[55_000, "a"] = "=1+1", None
+    before = server.files("results")
     job = server.run("/scorings", model="grade", dataset=server.upload(fresh), keep=["tag"])
     assert (job["model"], job["result"]["rows"]) == (grade_model, len(fresh))
     assert [(w["row"], w["column"]) for w in job["result"]["warnings"]] == [(55_000, "a")]
@@ -115,7 +116,7 @@ def test_a_scoring_agrees_with_predict(server, grade_model):
     assert (as_csv.shape, as_csv["tag"][0]) == (scores.shape, "'=1+1")
 
     ok(server.http.delete(f"/jobs/{job['id']}"))
-    assert not server.files("results")
+    assert server.files("results") == before
 
 
 def test_a_scoring_that_lacks_a_column_is_never_queued(server, size_model, parts_dataset):

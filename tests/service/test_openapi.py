@@ -6,7 +6,7 @@ import jsonschema_rs
 import pytest
 
 from tests.support.processes import ok
-from tests.support.samples import INPUTS, QUICK, SIZE, parts
+from tests.support.samples import GRADE, INPUTS, QUICK, SIZE, parts
 
 JSON = "application/json"
 TENSOR = {"name": "x", "shape": [4], "datatype": "BYTES", "data": ["1", "2", "3", "east"]}
@@ -53,9 +53,11 @@ def test_every_json_reply_has_a_named_type(document):
     assert not [name for name in document["components"]["schemas"] if "__" in name]
 
 
-def test_real_replies_fit_their_schemas(server, document, parts_dataset, grade_model):
+def test_real_replies_fit_their_schemas(server, document, parts_dataset):
     """Each route is tried on each kind of model and job, and must work for at least one."""
     data, rows = {"dataset": parts_dataset}, parts(30, seed=1).to_dict("records")
+    # Not the shared model, since refits and recalibrations add versions to it.
+    grade_model = server.fit(name="typed-grade", **data | GRADE)
     rows[0] |= {"a": None, "b": 1e3}
     fit = data | SIZE | {"name": "typed"}
     sweep = data | {"target": "size", "features": INPUTS, "components": [2], "networks": ["linear"]}

@@ -182,7 +182,10 @@ class Server(Command):
 
     def query(self, sql):
         """On its SQLite database."""
-        with closing(sqlite3.connect(self.data_dir / "database/fewdim.sqlite", 30)) as db, db:
+        with (
+            closing(sqlite3.connect(self.data_dir / "database/fewdim.sqlite", timeout=30)) as db,
+            db,
+        ):
             return db.execute(sql).fetchall()
 
     def files(self, folder):

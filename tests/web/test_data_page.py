@@ -105,7 +105,7 @@ def test_the_file_that_was_chosen_last_is_the_one_uploaded(server, open_page, tm
     press(page, "Upload with these options")
     expect(alert(page)).to_contain_text("has changed")
     chooser.set_input_files(path)
-    expect(page.get_by_text("42 rows")).to_be_visible()
+    expect(page.get_by_text("42 rows ·")).to_be_visible()
 
     page.goto("/")
     page.route("**/ui/datasets", lambda route: None, times=1)  # The first never arrives.

@@ -32,7 +32,7 @@ def test_from_a_file_to_predictions(server, open_page):
     assert {"Components row by row", "Control chart"}.isdisjoint(plots)
 
     follow(page, "Predict")
-    expect(page.get_by_label("grade")).to_have_count(0)
+    expect(page.get_by_label("grade", exact=True)).to_have_count(0)
     for name in "abc":
         page.get_by_label(name, exact=True).fill(str(samples.ROWS[0][name]))
     page.get_by_label("line").select_option(label="east")

@@ -12,11 +12,12 @@ from fewdim_service.schemas import Dataset, DatasetPage, Paging, RowPage
 
 router = new_router("data sets")
 
+_OTHER = "the id of another data set"
 _DERIVATIONS = {
     "read again": {"read": {"transpose": True}},
-    "append": {"append": "ID"},
-    "join by key": {"join": "ID", "on": "sample"},
-    "join by time": {"join": "ID", "on": "time", "within": "10min"},
+    "append": {"append": _OTHER},
+    "join by key": {"join": _OTHER, "on": "sample"},
+    "join by time": {"join": _OTHER, "on": "time", "within": "10min"},
     "pivot": {"pivot": {"index": "time", "columns": "tag", "values": "value", "every": "5min"}},
 }
 

@@ -20,7 +20,7 @@ from fewdim_service.http import codecs
 from fewdim_service.http.bodies import RawHeaders, media_type
 from fewdim_service.http.compression import read_inflated
 from fewdim_service.http.numbers import NumbersDecoder
-from fewdim_service.http.openapi import failures, json_body
+from fewdim_service.http.openapi import failures, file_reply, json_body
 from fewdim_service.http.protocol import Protocol, respond
 from fewdim_service.http.replies import Reply
 from fewdim_service.http.routing import Handlers, Ref
@@ -84,19 +84,23 @@ async def invoke(ref: Ref, request: Request, service: Handlers, level: Level = N
     return await respond(answer, service, ref, request, level)
 
 
-@router.get("/models/{ref}/ping", response_class=PlainTextResponse)
-@router.get("/models/{ref}/health", response_class=PlainTextResponse, name="model_health")
-async def ping(ref: Ref, service: Handlers) -> str:
+# Their errors are JSON, which FastAPI would not say of a route that it knows to give text.
+_TEXT: dict[str, Any] = {"response_class": Response, "responses": file_reply("text/plain")}
+
+
+@router.get("/models/{ref}/ping", **_TEXT)
+@router.get("/models/{ref}/health", **_TEXT, name="model_health")
+async def ping(ref: Ref, service: Handlers) -> Response:
     """The model is there and loads."""
     await service.cache.predictor(await service.cache.resolve(ref))
-    return "\n"
+    return PlainTextResponse("\n")
 
 
-@router.get("/models/{ref}/version", response_class=PlainTextResponse)
-async def server_version(ref: Ref, service: Handlers) -> str:
+@router.get("/models/{ref}/version", **_TEXT)
+async def server_version(ref: Ref, service: Handlers) -> Response:
     """fewdim's version, where MLflow's server gives its own."""
     await service.cache.resolve(ref)
-    return fewdim.__version__
+    return PlainTextResponse(fewdim.__version__)
 
 
 async def answer(
