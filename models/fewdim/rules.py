@@ -22,7 +22,7 @@ WILD_GAP = 4.0
 # The search.
 
 # Estimated seconds of one core. They grow as the root of the row count, between these counts.
-SEARCH_SECONDS = {"quick": 0.8, "normal": 2.5, "thorough": 40.0}
+SEARCH_SECONDS = {"quick": 0.8, "normal": 3.5, "thorough": 40.0}
 SEARCH_GROWS_BETWEEN_ROWS = (1000, 50_000)
 # Folds are added until so many held-out rows compare the candidates.
 TUNING_ROWS = 1000

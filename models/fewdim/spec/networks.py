@@ -37,6 +37,11 @@ class _Network(Settings):
         """Whether several fits are averaged, unless the request says otherwise."""
         return self.IS_RANDOM and dict(self).get("preset") != "paper"
 
+    @property
+    def is_noisy(self) -> bool:
+        """Whether fits differ so much that even a blend gains from averaging several."""
+        return dict(self).get("solver") == "adam"
+
 
 class Linear(_Network):
     type: Literal["linear"] = "linear"

@@ -55,11 +55,8 @@ class FitPlan(Plan):
             )
         if self.is_search:
             next(iter(self.searches.values())).check()
-            self.average = bool(spec.average)
         else:
-            assert spec.network
             self.given = {outputs: self._given_blend(outputs) for outputs in groups}
-            self.average = spec.network.is_averaged if spec.average is None else spec.average
 
     def estimate_cost(self, trial: Trial) -> float:
         return self.searches[trial.outputs].defaults.estimate_cost(
@@ -77,7 +74,7 @@ class FitPlan(Plan):
         # After a holdout the served model has the very blend that was scored.
         served = self._design(splits.served, results)
         if len(scored) == 1:
-            served = ModelDesign(splits.served, scored[0].blends, self.average)
+            served = replace(scored[0], split=splits.served)
         baselines = [
             ModelDesign(
                 split, {one.outputs: {one.baseline(split, results): 1.0} for one in searches}
@@ -103,10 +100,14 @@ class FitPlan(Plan):
         return build_report(self.spec, fit, summary)
 
     def _design(self, split: Split, results: Results) -> ModelDesign:
-        if not self.is_search:
-            return ModelDesign(split, self.given, self.average)
-        blends = {outputs: one.choose(split, results) for outputs, one in self.searches.items()}
-        return ModelDesign(split, blends, self.average)
+        if self.is_search:
+            blends = {outputs: one.choose(split, results) for outputs, one in self.searches.items()}
+            average = any(one.network.is_noisy for blend in blends.values() for one in blend)
+        else:
+            assert self.spec.network
+            blends, average = self.given, self.spec.network.is_averaged
+        asked = self.spec.average
+        return ModelDesign(split, blends, average if asked is None else asked)
 
     def _output_groups(self) -> list[Outputs]:
         """Targets that a recorded blend names together stay together."""
@@ -147,7 +148,7 @@ class FitPlan(Plan):
         resolved = {
             "task": "classification" if self.problem.classes else "regression",
             "validation": self.inspection.validation,
-            "average": self.average,
+            "average": served.average,
             "blend": tuple(blend[1:]),
         }
         spec = with_delays(self.spec, self.problem.delays)

@@ -47,6 +47,8 @@ NONE = NoReducer()
 KERNEL_COLUMNS = 300
 # For the same reason, a projection has no more weights than this.
 PROJECTION_WEIGHTS = 300_000
+# With more columns, the weakest whitened components are mostly noise.
+WHITENED_COLUMNS = 40
 # From this many columns for each row, a table is wide.
 WIDE = 0.25
 # With more rows than its units, a kernel network falls behind back-propagation.
@@ -160,12 +162,15 @@ def _few_columns() -> Iterator[Pipeline]:
 def _tall(defaults: Defaults) -> Iterator[Pipeline]:
     shape = defaults.shape
     smooth: Network = Linear() if shape.classify else _tiny(6) if shape.inputs <= 40 else RIDGE
-    networks: list[Network] = [LAPLACE_RAMPS, GAUSSIAN_RANKS, smooth, GAUSSIAN_RAMPS]
-    networks += [EMBEDDED_RELU_BPNN, Kernel(), THREE_LAYER_BPNN]
+    networks: list[Network] = [LAPLACE_RAMPS, GAUSSIAN_RANKS, smooth, EMBEDDED_RELU_BPNN]
+    networks += [GAUSSIAN_RAMPS, THREE_LAYER_BPNN, Kernel()]
     if shape.rows > LONG or defaults.problem.lag_features.history:
         networks[:0] = [THREE_LAYER_BPNN, EMBEDDED_RELU_BPNN]
     for place, network in enumerate(networks):
         yield _pipeline(NONE, network)
+        if place == 2 and shape.inputs <= WHITENED_COLUMNS:
+            # Whitening lets a network use small differences between correlated columns.
+            yield _pipeline(PCA(components=defaults.within_reach(shape.inputs)), BPNN())
         if place == 0 and _is_skewed(defaults):
             yield _pipeline(NONE, network).model_copy(update={"target_transform": "log1p"})
 
