@@ -41,6 +41,7 @@ def frame_of(result):
     return pd.read_csv(io.StringIO(result.stdout))
 
 
+@pytest.mark.slow
 def test_from_a_file_to_predictions_and_back_to_nothing(fewdim):
     report = fewdim("fit", "parts.csv", "--target", "size", *FIXED).stdout
     assert "parts-size@1" in report
@@ -68,6 +69,7 @@ def test_from_a_file_to_predictions_and_back_to_nothing(fewdim):
         fewdim(kind, "show", id, code=1)
 
 
+@pytest.mark.slow
 def test_options_go_over_a_spec_file(fewdim, parts_dataset, tmp_path):
     spec = {"name": "cli", "target": "size", "seed": 1, "reducer": "ica", "network": "linear"}
     (tmp_path / "spec.json").write_text(json.dumps(spec))
@@ -95,6 +97,7 @@ def test_a_sweep_names_its_best_cell(fewdim):
     assert "Best: pca 4 + linear" in fewdim("sweep", "parts.csv", "-t", "size", *grid).stdout
 
 
+@pytest.mark.slow
 def test_a_model_file_needs_no_server(fewdim, size_model, silent_url):
     fewdim("models", "download", size_model, "-o", "m.joblib")
     rows = parts(30, seed=1).assign(a=-1).to_csv(index=False, sep=";", decimal=",")
@@ -143,6 +146,7 @@ def test_a_terminal_gets_a_bar_and_a_table(fewdim, server):
     assert "The first 20 of 30 rows" in table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "code", "cause"),
     [
@@ -188,6 +192,7 @@ def test_ctrl_c_cancels_the_fit(fewdim, server, tmp_path):
     assert "was cancelled" in fewdim("jobs", "wait", job, code=1).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["--help"], ["serve", "--help"]])
 def test_help_imports_no_numerics(arguments):
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments]

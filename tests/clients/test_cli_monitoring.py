@@ -27,6 +27,7 @@ def fewdim(server, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_a_monitor_names_a_faulty_sensor_on_the_server_and_from_its_file(fewdim):
     plant(600).to_csv("normal.csv", index=False)
     later = plant(60, seed=1)
@@ -49,6 +50,7 @@ def test_a_monitor_names_a_faulty_sensor_on_the_server_and_from_its_file(fewdim)
     fewdim("check", "cli-plant", "later.csv", "--false-alarms", "2", code=1)
 
 
+@pytest.mark.slow
 def test_from_a_log_and_its_labels_to_a_promoted_refit(fewdim, server):
     server.fit(name="cli-live", dataset=server.upload(parts(60)), **SIZE | {"reducer": "none"})
     fewdim("models", "alias", "cli-live", "live")
@@ -78,6 +80,7 @@ def test_from_a_log_and_its_labels_to_a_promoted_refit(fewdim, server):
     fewdim("log", "show", "cli-live", code=1)
 
 
+@pytest.mark.slow
 def test_a_few_rows_recalibrate_and_are_too_few_to_promote_a_refit(fewdim, size_model, grade_model):
     few = parts(40, seed=1)
     few.assign(size=few["size"] + 3).to_csv("few.csv", index=False)

@@ -34,6 +34,7 @@ def fewdim(server, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_one_command_fits_on_spectra_and_not_on_the_labs_other_results(fewdim, server):
     model = fewdim("fit", "scans", "--join", "lab.csv", "--on", "sample", "-t", "fat", *FIXED)
     assert all(column["name"].isdigit() for column in model["inputs"])
@@ -45,6 +46,7 @@ def test_one_command_fits_on_spectra_and_not_on_the_labs_other_results(fewdim, s
         assert {r["sample"]: r["prediction"] for r in rows} == pytest.approx(expected, abs=0.3)
 
 
+@pytest.mark.slow
 def test_each_derivation_takes_files_or_ids(fewdim):
     two = fewdim("datasets", "upload", "scans/S001.csv", "scans/S000.csv")
     assert fewdim("datasets", "append", two["id"], "scans")["rows"] == 42

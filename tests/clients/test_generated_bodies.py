@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -27,6 +28,7 @@ TENSORS = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 @QUICKLY
 @given(
     st.lists(TENSORS, max_size=2),
@@ -39,6 +41,7 @@ def test_open_inference(server, grade_model, inputs, output, id):
     assert response.status_code in (200, 400), response.text
 
 
+@pytest.mark.slow
 @QUICKLY
 @given(
     st.fixed_dictionaries({"inputs": TABLES})

@@ -9,6 +9,7 @@ FRAME = pd.DataFrame(ROWS)
 LISTS = FRAME.to_numpy().tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sent",
     [

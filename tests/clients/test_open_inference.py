@@ -100,6 +100,7 @@ def test_outputs_and_level_can_be_chosen(server, client, size_model):
     assert result.as_numpy("intervals") == pytest.approx(np.array(expected))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [(False, True), (2, 4), ("später", "tôt")])
 def test_labels_keep_their_type(server, client, labels):
     frame = parts().assign(grade=lambda rows: np.where(rows.a > 0, *labels))

@@ -38,6 +38,7 @@ def test_a_backup_is_private_listed_and_leaves_its_source_alone(old, tmp_path):
     assert contents(backup / "files").items() <= contents(old.data_dir / "files").items()
 
 
+@pytest.mark.slow
 def test_a_damaged_backup_restores_nothing_and_the_next_run_mends_it(old, tmp_path):
     backup, new = tmp_path / "backup", Settings(data_dir=tmp_path / "new")
     back_up(old, backup)
@@ -61,6 +62,7 @@ def test_a_lost_file_is_named_unless_the_backup_already_has_it(old, tmp_path):
     assert back_up(old, tmp_path / "later").lacking == [f"models/{file.name}"]
 
 
+@pytest.mark.slow
 def test_a_backup_destroys_nothing_that_is_not_its_own(old, tmp_path):
     backup, empty = tmp_path / "backup", Settings(data_dir=tmp_path / "empty")
     with pytest.raises(BackupError, match="other files"):

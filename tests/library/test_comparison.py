@@ -13,6 +13,7 @@ def codes(comparison):
     return {each["code"] for each in comparison["findings"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("target", "metric"), [("y", "rmse"), ("y", "mae"), ("grade", "accuracy")])
 def test_the_better_model_is_named_from_either_side_and_no_model_beats_itself(target, metric):
     good, poor = fit(sensors(), target), fit(sensors(), target, features=["s5"])
@@ -49,6 +50,7 @@ def test_one_folds_bad_fit_does_not_decide_a_comparison_on_training_rows(spoiled
     assert fewdim.compare(model, twin, frame)["better"] == better
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dependence", ["groups", "time"])
 def test_rows_that_err_together_seldom_make_one_of_two_equal_models_better(dependence):
     frame = sensors()

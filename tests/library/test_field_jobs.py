@@ -62,17 +62,20 @@ def test_the_search_corrects_scatter_where_columns_are_a_spectrum(calibration):
     assert calibration.metrics["test"]["r2"] > 0.999
 
 
+@pytest.mark.slow
 def test_dead_channels_cost_a_calibration_nothing(meat, calibration):
     answer = calibration.predict(meat.assign(w3=np.nan, w27=np.nan, w28=np.nan))
     assert answer["predictions"] == pytest.approx(meat.y.tolist(), abs=0.02)
     assert np.mean(answer["unusual"]) < 0.05
 
 
+@pytest.mark.slow
 def test_a_dead_band_costs_a_calibration_little(meat, calibration):
     answer = calibration.predict(meat.assign(**{f"w{k}": np.nan for k in range(8, 22)}))
     assert answer["predictions"] == pytest.approx(meat.y.tolist(), abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_blank_spectrum_is_unusual(meat, calibration):
     assert calibration.predict(meat[:1] * 0)["unusual"] == [True]
 
@@ -234,6 +237,7 @@ def test_too_short_a_window_says_how_much_is_needed(plant, soft_sensor):
     assert "3 rows back" in answer["warnings"][0]["message"]
 
 
+@pytest.mark.slow
 def test_a_threshold_trades_precision_for_recall():
     frame = sensors(2000, noise=1.0)
     frame["grade"] = np.where(frame.y > 2.6, "fault", "ok")
@@ -247,6 +251,7 @@ def test_a_threshold_trades_precision_for_recall():
     assert (np.array(answer["predictions"]) == "fault").tolist() == called.tolist()
 
 
+@pytest.mark.slow
 def test_recalibration_follows_a_shift_and_leaves_a_sound_model_alone():
     model, fresh = fit(sensors(), network="rbf"), sensors(1040, seed=1, noise=0.3)
     read = model.labelled.read
@@ -259,6 +264,7 @@ def test_recalibration_follows_a_shift_and_leaves_a_sound_model_alone():
     assert abs(recalibration(model, fresh[:40])["offset"][0]) < 0.1
 
 
+@pytest.mark.slow
 def test_time_blocks_show_where_a_model_went_wrong():
     model, fresh = fit(sensors(), network="rbf"), sensors(400, seed=1)
     fresh.loc[360:, "s0"] += 3
@@ -301,6 +307,7 @@ def test_an_amount_is_never_predicted_below_zero():
     assert min(answer["predictions"]) == np.min(answer["intervals"]) == 0
 
 
+@pytest.mark.slow
 def test_a_mistyped_label_does_not_move_a_recalibration():
     model, fresh = fit(sensors(), network="rbf"), sensors(20, seed=1)
     fresh["y"] += 4
@@ -312,6 +319,7 @@ def test_a_mistyped_label_does_not_move_a_recalibration():
     assert repeated["offset"] == pytest.approx([4], abs=0.2)
 
 
+@pytest.mark.slow
 def test_a_step_in_the_process_is_no_slip():
     model, fresh = fit(sensors(), network="rbf"), sensors(20, seed=1)
     fresh.loc[11:, "y"] += 10

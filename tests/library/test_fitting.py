@@ -12,6 +12,7 @@ from fewdim.training.plans import Round, make_plan
 from tests.library.made import LINEAR, QUICK_NETWORKS, REDUCERS, findings, fit, inputs, sensors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", QUICK_NETWORKS, ids=lambda network: network["type"])
 @pytest.mark.parametrize("reducer", REDUCERS, ids=["none", "pca", "ica"])
 def test_all_nine_combinations_learn_classes_and_several_targets(reducer, network):
@@ -26,6 +27,7 @@ def test_all_nine_combinations_learn_classes_and_several_targets(reducer, networ
     assert list(both.metrics["test"]["per_target"]) == ["y", "s0"]
 
 
+@pytest.mark.slow
 def test_the_order_in_which_tasks_run_does_not_matter_but_the_seed_does():
     table, rows = read_frame(sensors()), sensors(5, seed=1)
     spec = FitSpec(target="y", reducer=REDUCERS[2], network=QUICK_NETWORKS[1])
@@ -38,6 +40,7 @@ def test_the_order_in_which_tasks_run_does_not_matter_but_the_seed_does():
     assert fewdim.fit(table, **spec.model_dump() | {"seed": 1}).predict(rows) != answer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reducer", [REDUCERS[1], {"type": "pls", "components": 4}, "weights", None]
 )
@@ -116,6 +119,7 @@ def test_components_are_cut_to_rank_and_are_of_order_one(kind):
     np.testing.assert_allclose(np.std(model.transform(frame)["components"], axis=0), 1, atol=0.01)
 
 
+@pytest.mark.slow
 def test_more_columns_than_rows():
     rng = np.random.default_rng(0)
     causes = rng.normal(size=(90, 3))
@@ -125,6 +129,7 @@ def test_more_columns_than_rows():
     assert np.corrcoef(model.predict(frame[50:])["predictions"], frame.y[50:])[0, 1] > 0.95
 
 
+@pytest.mark.slow
 def test_a_single_row_class_and_missing_targets_fit_with_notes():
     frame = sensors()
     frame.loc[0, "grade"], frame.loc[1:3, "grade"] = "odd", None

@@ -29,6 +29,7 @@ def test_the_users_own_split_is_the_test():
         fit(frame, validation={"type": "given", "column": "set", "test": "holdout"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", [0, 1, 2, 3])
 @pytest.mark.parametrize("target", ["y", "grade"])
 def test_one_wild_input_costs_nothing_wherever_it_falls(row, target):

@@ -39,6 +39,7 @@ def test_a_huge_constant_does_no_harm():
     np.testing.assert_allclose(encoder_of(gappy)(gappy)[:, :4], x, rtol=1e-6, atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(300, 5), (30, 20), (60, 2000)])
 def test_unrelated_columns_keep_their_medians(shape):
     rng = np.random.default_rng(0)

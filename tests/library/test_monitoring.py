@@ -116,6 +116,7 @@ def graded(rows, seed, shift=0.0):
     return frame.assign(grade=np.where(2 * frame["y"] + shift + noise > 0, "ok", "bad"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("shift", "least", "most"), [(-3, 0, 0.6), (0, 0.9, 1.08)])
 def test_a_classifier_follows_a_change_in_its_classes_and_is_otherwise_left_alone(
     shift, least, most

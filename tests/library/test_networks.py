@@ -34,6 +34,7 @@ def finite_differences(loss, point, step=1e-6):
     return np.reshape(slopes, point.shape)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classify", [False, True])
 @pytest.mark.parametrize(
     ("activation", "embedding"), [("relu", 0), ("silu", 2), ("tanh", 1), ("sigmoid", 0)]

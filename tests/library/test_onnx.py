@@ -139,11 +139,13 @@ def assert_alike(predictor, rows):
     return theirs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_onnxruntime_answers_as_the_predictor_does(case):
     assert_alike(model(case), awkward_rows())
 
 
+@pytest.mark.slow
 def test_the_cases_reach_every_operation_and_rule():
     models = [model(case).model for case in CASES]
     used = [step for each in models for member in each.members for step in member.operations]

@@ -68,6 +68,7 @@ def texts(svg):
     return [node.text for node in ElementTree.fromstring(svg).iterfind(".//{*}text")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_every_plot_that_a_model_lists_is_drawn(case):
     predictor = model(case)

@@ -47,6 +47,7 @@ def test_a_few_rows_move_a_calibration_to_a_second_instrument():
     assert inputs(result.model) == inputs(old)
 
 
+@pytest.mark.slow
 def test_rows_that_the_new_model_has_merely_memorised_do_not_make_it_better():
     training, added = sensors(80, noise=1), sensors(40, 1, noise=1)
     flexible = {"network": {"type": "rbf", "units": 30}}
@@ -93,6 +94,7 @@ def test_a_refit_learns_a_logs_new_category_and_new_class():
     assert result.is_better
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("every", [1, 3, 25])
 def test_overlapping_windows_in_a_log_give_each_label_its_own_history(every):
     frame = wandering(1200, 2, 0, memory=0.7).add_prefix("u").assign(id=range(1200))

@@ -58,6 +58,7 @@ def ridge_function():
     return frame.assign(y=np.abs(frame.x3 + frame.x11) + rng.normal(0, 0.05, 500))
 
 
+@pytest.mark.slow
 def test_a_learned_metric_finds_the_direction_that_matters(ridge_function):
     learned, fixed = (
         fit(ridge_function, network={"type": "kernel", "metric": metric}, validation="holdout")

@@ -32,6 +32,7 @@ def test_the_data_decide_the_view(frame, view):
     assert choose_view(Sample.of(read_frame(frame))) == view
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("view", "colour", "key"),
     [("spectra", "kind", "b"), ("time", "x1", "x1"), ("components", "day", "2024-01-02")],

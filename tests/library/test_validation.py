@@ -65,6 +65,7 @@ def test_a_holdout_is_stratified():
         assert (len(test), (test < 20).sum()) == (100, 5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jitter", [0, 0.02])
 def test_duplicates_and_replicates_do_not_flatter(jitter):
     frame = pd.concat([noise(80, 6)] * 3).sample(frac=1, random_state=0)
@@ -75,11 +76,13 @@ def test_duplicates_and_replicates_do_not_flatter(jitter):
     assert "replicates" in findings(model)
 
 
+@pytest.mark.slow
 def test_rows_that_coincide_by_chance_are_split_like_any_others():
     frame = (noise(400, 3) > 0).assign(y=lambda f: np.where(f.x0 ^ f.x1 ^ f.x2, "a", "b"))
     assert fit(frame, network="rbf").metrics["test"]["accuracy"] == 1
 
 
+@pytest.mark.slow
 def test_a_random_walk_is_not_shuffled():
     walk = noise(600, 5).cumsum()
     honest, flattered = (fit(walk, network=MEMORISER, validation=v) for v in (None, "holdout"))

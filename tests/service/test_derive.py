@@ -68,6 +68,7 @@ def test_several_files_in_one_upload_are_rows_in_their_order(server):
     assert "Two files are called" in problem(server.http.post("/datasets", files=files * 2), 422)
 
 
+@pytest.mark.slow
 def test_a_model_predicts_from_the_instruments_files(server):
     known = samples()
     scans = server.upload(zipped({f"{name}.txt": as_text(y) for name, (_, y) in known.items()}))

@@ -98,6 +98,7 @@ def test_a_sweep_gives_cells_that_can_become_models(server, parts_dataset):
     assert model["spec"]["reducer"]["components"] == 4
 
 
+@pytest.mark.slow
 def test_a_scoring_agrees_with_predict(server, grade_model):
     fresh = parts(60_000, seed=4)  # More than one batch.
     fresh.loc[0, "tag"], fresh.loc[55_000, "a"] = "=1+1", None

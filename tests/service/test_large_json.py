@@ -47,6 +47,7 @@ def test_plain_numbers_take_the_faster_path():
     assert _decode_numbers(content.encode()).rows.tolist() == [[1, 2.5], [300, -4]]
 
 
+@pytest.mark.slow
 def test_every_protocol_answers_a_large_matrix_as_it_does_records(server, parts_dataset):
     spec = SIZE | {"features": ["a", "b"], "reducer": "none"}
     ref = server.fit(name="numeric", dataset=parts_dataset, **spec)

@@ -34,6 +34,7 @@ def test_the_file_predicts_without_the_server(server, size_model):
     assert {"model": size_model, **predictor.predict(ROWS)} == server.predict(size_model, ROWS)
 
 
+@pytest.mark.slow
 def test_refs_follow_versions_and_aliases_at_once(server, fit):
     def served(ref):
         return server.predict(ref, ROWS)["model"]
@@ -55,6 +56,7 @@ def test_refs_follow_versions_and_aliases_at_once(server, fit):
         assert "refs@1" in problem(server.http.post(f"/models/{gone}/predict", json=ROWS), 404)
 
 
+@pytest.mark.slow
 def test_a_version_number_is_never_reused(server, fit):
     before = server.files("models")
     assert [fit("reused"), fit("reused")] == ["reused@1", "reused@2"]
@@ -63,6 +65,7 @@ def test_a_version_number_is_never_reused(server, fit):
     assert fit("reused") == "reused@3"
 
 
+@pytest.mark.slow
 def test_fits_at_the_same_time_get_distinct_versions(fit):
     with ThreadPoolExecutor(5) as threads:
         assert sorted(threads.map(fit, ["race"] * 5)) == [f"race@{n}" for n in range(1, 6)]
@@ -87,6 +90,7 @@ def test_recalibrating_makes_a_new_version(server, fit):
     assert np.subtract(after, before) == pytest.approx(10, abs=1)
 
 
+@pytest.mark.slow
 def test_recalibrating_an_older_fit_asks_for_a_name(server, fit):
     def recalibrate(ref, **query):
         rows = parts(20, seed=3).to_csv(index=False)

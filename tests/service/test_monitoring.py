@@ -12,6 +12,7 @@ def moved(rows, seed):
     return frame.assign(size=frame["size"] + 4 * frame["c"])
 
 
+@pytest.mark.slow
 def test_a_model_with_no_target_checks_rows_and_logs_its_checks(server, parts_dataset):
     ref = server.fit(name="watch", dataset=parts_dataset, features=INPUTS)
     ok(server.http.put("/models/watch/log", json={}))
@@ -38,6 +39,7 @@ def test_a_model_with_no_target_checks_rows_and_logs_its_checks(server, parts_da
     problem(server.http.post("/models/watch/labels", json={"rows": rows}), 422)
 
 
+@pytest.mark.slow
 def test_an_alias_moves_only_to_a_refit_that_is_better(server):
     spec = SIZE | {"reducer": "none"}
     server.fit(name="refit", dataset=server.upload(parts(60)), **spec)
@@ -61,6 +63,7 @@ def test_an_alias_moves_only_to_a_refit_that_is_better(server):
     assert refit(moved(20, 3), name="refit-b")["model"] == "refit-b@1"
 
 
+@pytest.mark.slow
 def test_a_refit_from_the_log_takes_each_label_once(server):
     dataset = server.upload(parts(60))
     server.fit(name="relog", dataset=dataset, **SIZE)

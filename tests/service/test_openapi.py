@@ -44,6 +44,7 @@ def mismatches(errors):
         yield from min(branches, key=lambda found: len("".join(found)), default=own)
 
 
+@pytest.mark.slow
 def test_every_json_reply_has_a_named_type(document):
     for method, path, content in successes(document):
         assert content, (method, path)
@@ -53,6 +54,7 @@ def test_every_json_reply_has_a_named_type(document):
     assert not [name for name in document["components"]["schemas"] if "__" in name]
 
 
+@pytest.mark.slow
 def test_real_replies_fit_their_schemas(server, document, parts_dataset):
     """Each route is tried on each kind of model and job, and must work for at least one."""
     data, rows = {"dataset": parts_dataset}, parts(30, seed=1).to_dict("records")

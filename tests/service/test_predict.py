@@ -69,6 +69,7 @@ def test_a_file_may_come_as_multipart(server, grade_model):
     assert reply == server.predict(grade_model, ROWS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [2_000, 40_000])
 def test_a_large_batch_agrees_with_a_small_one(server, size_model, rows):
     records = parts(rows, seed=1)[INPUTS].to_dict("records")
@@ -136,6 +137,7 @@ def test_a_cut_arrow_stream_is_refused(server, size_model):
     assert "Arrow" in problem(post(server, size_model, as_arrow(FRAME)[:-30], ARROW), 422)
 
 
+@pytest.mark.slow
 def test_a_large_arrow_body_gets_the_answers_of_a_small_one(server, size_model):
     body = as_arrow(pd.concat([FRAME] * 40_000, ignore_index=True))
     assert len(body) > 2**21
@@ -172,6 +174,7 @@ def test_the_api_process_stays_light(server, size_model, grade_model, parts_data
     assert [name for name in heavy if f"/site-packages/{name}/" in mapped] == ["numpy"]
 
 
+@pytest.mark.slow
 def test_many_lags_take_bounded_memory():
     frame = parts(1500)
     model = fewdim.fit(frame, target="size", features=["a"], lags={"a": list(range(600))}, **QUICK)

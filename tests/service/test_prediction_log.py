@@ -52,6 +52,7 @@ def test_nothing_is_logged_until_asked_for(server, size_model):
     problem(server.http.put("/models/size/log", json={"time": "a"}), 422)
 
 
+@pytest.mark.slow
 def test_every_protocol_is_logged_with_its_keys(server, logged):
     model, rows = logged(), parts(7, seed=1).drop(columns=["size", "grade"])
     rows["tag"] = ["record", 2, "arrow", "007", "mlflow", "tensors", "matrix"]
@@ -85,6 +86,7 @@ def test_every_protocol_is_logged_with_its_keys(server, logged):
     assert abs(found["received"].iloc[-1].timestamp() - time.time()) < 300
 
 
+@pytest.mark.slow
 def test_no_key_or_time_fails_a_prediction(server, logged):
     model = logged()
     odd = [None, "", [1], {"a": 1}, "\ud800", 1e300, True, "=1+1"]
@@ -96,6 +98,7 @@ def test_no_key_or_time_fails_a_prediction(server, logged):
     assert "'=1+1" in server.http.get(f"{model}/log/rows").text
 
 
+@pytest.mark.slow
 def test_late_labels_score_the_answers_that_were_given(server, logged):
     model, rows = logged(), parts(120, seed=2)
     rows["time"] = pd.date_range("2024-03-01", periods=120, freq="h").astype(str)
@@ -132,6 +135,7 @@ def test_late_labels_score_the_answers_that_were_given(server, logged):
     assert "'tag'" in problem(lost, 422)
 
 
+@pytest.mark.slow
 def test_versions_share_a_log_which_goes_with_the_last(server, logged, parts_dataset):
     before = set(server.files("logs"))
     model, rows = logged(GRADE), parts(30, seed=3)

@@ -86,6 +86,7 @@ def test_training_rows_are_sorted_paged_and_downloaded(server, size_model):
     assert "'residual'" in problem(server.http.get(f"{path}?sort=size"), 422)
 
 
+@pytest.mark.slow
 def test_a_review_takes_two_commands_and_ends_with_its_data_set(server, fewdim):
     frame = parts(60)
     frame.loc[7, "size"] += 3

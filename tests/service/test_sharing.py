@@ -48,6 +48,7 @@ def test_a_free_slot_goes_to_the_job_that_has_had_least():
     assert begun.index("short") == 2
 
 
+@pytest.mark.slow
 def test_waiting_does_not_count_but_each_task_does():
     assert run_all(1, ("long", 0.6, 60), ("short", 0, 0.4)) == ["long", "short"]
     with pytest.raises(LimitError, match=r"0\.25 seconds"):

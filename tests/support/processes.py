@@ -19,6 +19,10 @@ PATIENCE = 240
 NO_CLOUD = {"AWS_EC2_METADATA_DISABLED": "true"}
 
 
+# Threads share the client, and its pool may close a surplus connection that another has just taken.
+_KEEP_ALL = httpx.Limits(max_connections=None, max_keepalive_connections=None)
+
+
 def until(condition, seconds=PATIENCE):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
@@ -139,7 +143,11 @@ class Server(Command):
         key = self.settings.get("api_key") or self.environment.get("FEWDIM_API_KEY")
         headers = {"authorization": f"Bearer {key}"} if key else {}
         self.http = httpx.Client(
-            base_url=self.url, headers=headers, timeout=PATIENCE + 10, trust_env=False
+            base_url=self.url,
+            headers=headers,
+            timeout=PATIENCE + 10,
+            trust_env=False,
+            limits=_KEEP_ALL,
         )
         try:
             ok(self.http.get("/health"))

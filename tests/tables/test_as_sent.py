@@ -142,6 +142,7 @@ def in_a_dialect(rows, rng):
     return text.getvalue().encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(21))
 def test_ids_and_labels_survive_upload_fit_and_scoring_and_each_row_is_answered(score, seed):
     rng = random.Random(seed)

@@ -90,6 +90,7 @@ FILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_every_format_gives_the_same_table_on_upload_and_on_predict(name):
     table, clean = read(FILES[name]), read(CSV)
@@ -108,6 +109,7 @@ def test_a_frame_is_typed_like_a_file():
     assert table.columns[0].categories == (2, 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(name):
     data, rng = FILES[name], random.Random(0)

@@ -185,6 +185,7 @@ def test_limits_apply_after_unpacking(limit):
         read_table(archive, limits=Limits(**limit))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", [as_jcamp(LEAN).encode(), *BINARY.values()], ids=len)
 def test_a_damaged_file_is_read_or_refused_and_nothing_else(content):
     random = np.random.default_rng(0)

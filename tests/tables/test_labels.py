@@ -87,6 +87,7 @@ def test_na_is_missing_in_a_file_that_writes_it_for_numbers_too():
     assert cells(read(lines(rows)))["sex"] == ["male", "female", None] * 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("written", "merged"),
     [

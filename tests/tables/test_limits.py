@@ -86,6 +86,7 @@ for path in sorted(Path(sys.argv[1]).iterdir()):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's cap on a process's memory")
 def test_bombs_are_refused_under_a_memory_cap(tmp_path):
     for name, make in BOMBS.items():

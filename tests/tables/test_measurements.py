@@ -100,6 +100,7 @@ def test_a_unit_with_another_prefix_is_converted_and_another_unit_is_refused():
         new(table, "3 mmol/L")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("written", "value"),
     [

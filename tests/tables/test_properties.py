@@ -68,6 +68,7 @@ def write(table, rng):
     return content.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"])), header
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first_seed", range(0, 200, 50))
 def test_a_random_table_in_a_random_dialect_comes_back(first_seed):
     for seed in range(first_seed, first_seed + 50):

@@ -11,6 +11,7 @@ from tests.support.processes import ok, problem
 PNG = b"\x89PNG"
 
 
+@pytest.mark.slow
 def test_every_listed_plot_comes_as_svg_and_png(server, grade_model):
     gallery = ok(server.http.get("/models/grade/plots"))
     assert {"confusion", "roc", "boundary"} < {plot["kind"] for plot in gallery["plots"]}
@@ -36,6 +37,7 @@ def test_a_plot_that_is_not_there_names_those_that_are(server, size_model):
     assert "'png'" in problem(server.http.get(f"/models/{size_model}/plots/predicted.gif"), 422)
 
 
+@pytest.mark.slow
 def test_a_report_outlives_its_data_set(server):
     dataset = server.upload(samples.parts(seed=3))
     plots = f"/models/{server.fit(name='orphan', dataset=dataset, **samples.SIZE)}/plots"
@@ -65,6 +67,7 @@ def test_a_model_downloads_as_onnx(server, size_model):
     assert reply.content == export_onnx(model)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "said"),
     [

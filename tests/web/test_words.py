@@ -41,6 +41,7 @@ def test_settings_get_their_labels_and_a_users_words_stay():
     assert "=" not in reworded(note)
 
 
+@pytest.mark.slow
 def test_advice_about_a_route_becomes_advice_about_a_page(server, size_model):
     fields = {"add": (None, "log")}
     said = problem(server.http.post(f"/ui/models/{size_model}/refit", files=fields), 404)
