@@ -22,7 +22,7 @@ def run(scratch: Path, data: Path | None) -> None:
     with Server(scratch / "data") as server:
 
         def read(name: str) -> pd.DataFrame:
-            rows, dataset = [], server.upload((data / name).read_bytes())
+            rows, dataset = [], server.upload((data / "field" / name).read_bytes())
             page = f"/datasets/{dataset}/rows?limit=1000&offset="
             while more := ok(server.http.get(f"{page}{len(rows)}"))["rows"]:
                 rows += more

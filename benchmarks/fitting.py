@@ -137,7 +137,9 @@ def _ica(scratch: Path, data: Path | None) -> None:
             ours = next(attempt for attempt in attempts if attempt.error <= peer.error)
             compare(f"{work}, to FastICA's accuracy", ours, peer)
     if data:
-        race = Race(scratch, lambda _: np.nan, x=np.loadtxt(data / "foetal_ecg.dat")[:, 1:])
+        race = Race(
+            scratch, lambda _: np.nan, x=np.loadtxt(data / "field" / "foetal_ecg.dat")[:, 1:]
+        )
         picards = [race.time("picard", ortho=ortho) for ortho in (True, False)]
         compare("ICA, foetal ECG", race.time("fewdim_ica"), *picards)
 
