@@ -119,7 +119,7 @@ def _interfaces(server: Server, scratch: Path, table: pd.DataFrame) -> None:
     row("A plot", seconds(lambda: next(plots)(), len(kinds)), "")
     labelled = table[:5].to_dict("records")
     for _ in range(MANY_MODELS):
-        ok(server.http.post("/models/small@1/recalibrate", json={"rows": labelled}))
+        ok(server.http.post("/models/small@1/recalibrate?name=small", json={"rows": labelled}))
     for wait, route in {"List": "/models?offset=9000", "The page": "/"}.items():
         row(f"{wait} with {MANY_MODELS:,} models", seconds(get(route), 5), "")
 
