@@ -16,13 +16,11 @@ def coverage(answer, actual):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("level", [None, 0.5, 0.99])
-def test_intervals_cover_what_they_say(level):
-    covered = [
-        coverage(fit(sensors(seed=seed), network="rbf").predict(FRESH, level=level), FRESH.y)
-        for seed in range(5)
-    ]
-    assert np.mean(covered) == pytest.approx(level or 0.9, abs=0.03)
+def test_intervals_cover_what_they_say():
+    models = [fit(sensors(seed=seed), network="rbf") for seed in range(12)]
+    for level in (None, 0.5, 0.99):
+        covered = [coverage(model.predict(FRESH, level=level), FRESH.y) for model in models]
+        assert np.mean(covered) == pytest.approx(level or 0.9, abs=0.03)
 
 
 @pytest.mark.slow

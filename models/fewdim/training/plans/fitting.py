@@ -102,7 +102,8 @@ class FitPlan(Plan):
     def _design(self, split: Split, results: Results) -> ModelDesign:
         if self.is_search:
             blends = {outputs: one.choose(split, results) for outputs, one in self.searches.items()}
-            average = any(one.network.is_noisy for blend in blends.values() for one in blend)
+            is_noisy = any(one.network.is_noisy for blend in blends.values() for one in blend)
+            average = is_noisy and self.spec.prefer != "small"
         else:
             assert self.spec.network
             blends, average = self.given, self.spec.network.is_averaged
