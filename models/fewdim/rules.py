@@ -1,7 +1,8 @@
 """The rules of thumb that steer a default fit, in one place.
 
-`benchmarks/run ablation` switches each of them off across many tables, and docs/benchmarks.md
-shows what that costs. A method's own constants stand beside its code, with their source.
+`benchmarks/run ablation` switches off those that are no mere sizes or budgets, and
+docs/benchmarks.md shows what that costs.
+A method's own constants stand beside its code, with their source.
 """
 
 # Which rows give the score.

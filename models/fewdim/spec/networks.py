@@ -38,8 +38,7 @@ class _Network(Settings):
         return self.IS_RANDOM and dict(self).get("preset") != "paper"
 
     @property
-    def is_noisy(self) -> bool:
-        """Whether fits differ so much that even a blend gains from averaging several."""
+    def uses_mini_batches(self) -> bool:
         return dict(self).get("solver") == "adam"
 
 

@@ -72,9 +72,10 @@ class FitPlan(Plan):
 
         scored = [self._design(split, results) for split in splits.scored]
         # After a holdout the served model has the very blend that was scored.
-        served = self._design(splits.served, results)
         if len(scored) == 1:
             served = replace(scored[0], split=splits.served)
+        else:
+            served = self._design(splits.served, results)
         baselines = [
             ModelDesign(
                 split, {one.outputs: {one.baseline(split, results): 1.0} for one in searches}
@@ -102,8 +103,10 @@ class FitPlan(Plan):
     def _design(self, split: Split, results: Results) -> ModelDesign:
         if self.is_search:
             blends = {outputs: one.choose(split, results) for outputs, one in self.searches.items()}
-            is_noisy = any(one.network.is_noisy for blend in blends.values() for one in blend)
-            average = is_noisy and self.spec.prefer != "small"
+            # Fits by mini-batches differ so much that even a blend gains from averaging several.
+            average = self.spec.prefer != "small" and any(
+                one.network.uses_mini_batches for blend in blends.values() for one in blend
+            )
         else:
             assert self.spec.network
             blends, average = self.given, self.spec.network.is_averaged

@@ -166,13 +166,15 @@ def _tall(defaults: Defaults) -> Iterator[Pipeline]:
     networks += [GAUSSIAN_RAMPS, THREE_LAYER_BPNN, Kernel()]
     if shape.rows > LONG or defaults.problem.lag_features.history:
         networks[:0] = [THREE_LAYER_BPNN, EMBEDDED_RELU_BPNN]
-    for place, network in enumerate(networks):
-        yield _pipeline(NONE, network)
-        if place == 2 and shape.inputs <= WHITENED_COLUMNS:
-            # Whitening lets a network use small differences between correlated columns.
-            yield _pipeline(PCA(components=defaults.within_reach(shape.inputs)), BPNN())
-        if place == 0 and _is_skewed(defaults):
-            yield _pipeline(NONE, network).model_copy(update={"target_transform": "log1p"})
+    first, second, third, *others = (_pipeline(NONE, network) for network in networks)
+    yield first
+    if _is_skewed(defaults):
+        yield first.model_copy(update={"target_transform": "log1p"})
+    yield from (second, third)
+    if shape.inputs <= WHITENED_COLUMNS:
+        # Whitening lets a network use small differences between correlated columns.
+        yield _pipeline(PCA(components=defaults.within_reach(shape.inputs)), BPNN())
+    yield from others
 
 
 def _reduced(defaults: Defaults) -> Iterator[Pipeline]:
