@@ -1,4 +1,5 @@
 import errno
+import os
 import subprocess
 
 import pytest
@@ -12,12 +13,15 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def disk(tmp_path):
-    """A small file system of its own."""
+    """A small file system that only our processes see, so that a killed run leaves no mount."""
     folder = tmp_path / "disk"
     folder.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", folder]
-    if subprocess.run(mount, capture_output=True).returncode:
+    try:
+        os.unshare(os.CLONE_NEWNS)
+    except AttributeError, PermissionError:
         unavailable("Mounting a small disk needs root on Linux")
+    subprocess.run(["mount", "--make-rslave", "/"], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", folder], check=True)
     yield folder
     subprocess.run(["umount", "--lazy", folder], check=True)
 
