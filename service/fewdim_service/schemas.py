@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypedDict, TypeVar, cast, 
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, WrapValidator, create_model
 
-from fewdim import reports
+from fewdim.reports import fits, jobs, logs, predictions, questions, scores, tables
 from fewdim.schema.columns import ColumnType
 from fewdim.spec import FitSpec, SweepSpec
 from fewdim.tables.derivations import Duration
@@ -97,13 +97,13 @@ class DatasetBrief(BaseModel):
     column_count: int
 
 
-@with_fields_of(reports.ColumnProfile)
+@with_fields_of(tables.ColumnProfile)
 class ColumnProfile(Open):
     name: str
     type: Verbatim[ColumnType]
 
 
-@with_fields_of(reports.TableDescription)
+@with_fields_of(tables.TableDescription)
 class Dataset(DatasetBrief, Open):
     columns: list[ColumnProfile]
     notes: list[str]
@@ -176,7 +176,7 @@ class RefitRequest(BaseModel):
     time_limit: float | None = Field(None, gt=0, allow_inf_nan=False)
 
 
-JobResult = reports.FitResult | reports.RefitResult | reports.SweepResult | reports.ScoringResult
+JobResult = fits.FitResult | questions.RefitResult | jobs.SweepResult | jobs.ScoringResult
 
 
 class Job(BaseModel):
@@ -216,7 +216,7 @@ class ModelFacts(BaseModel):
     created: datetime
     dataset: str | None
     job: str | None
-    task: reports.Task
+    task: predictions.Task
 
 
 class RecalibrationBrief(BaseModel):
@@ -233,10 +233,10 @@ class ModelBrief(ModelFacts):
     recalibration: RecalibrationBrief | None = None
 
 
-@with_fields_of(reports.Description)
+@with_fields_of(fits.Description)
 class Model(ModelFacts, Open):
-    spec: reports.SpecJson = Field(description="Post it to /fits to fit the same model again.")
-    inputs: Verbatim[list[reports.InputDescription]]
+    spec: fits.SpecJson = Field(description="Post it to /fits to fit the same model again.")
+    inputs: Verbatim[list[fits.InputDescription]]
     targets: list[str]
     history: int
     recalibrated_from: str | None = None
@@ -314,51 +314,51 @@ def of_model(ref: str, result: Mapping[str, object]) -> Any:
     return {"model": ref, **result}
 
 
-class ClassPrediction(OfModel, reports.ClassPrediction):
+class ClassPrediction(OfModel, predictions.ClassPrediction):
     """By column, with rows in the order sent."""
 
 
-class RegressionPrediction(OfModel, reports.RegressionPrediction):
+class RegressionPrediction(OfModel, predictions.RegressionPrediction):
     """By column, with rows in the order sent."""
 
 
-class Transformed(OfModel, reports.Transformed):
+class Transformed(OfModel, predictions.Transformed):
     pass
 
 
-class Metrics(OfModel, reports.Metrics):
+class Metrics(OfModel, fits.Metrics):
     pass
 
 
-class ClassEvaluation(OfModel, reports.ClassEvaluation):
+class ClassEvaluation(OfModel, scores.ClassEvaluation):
     pass
 
 
-class RegressionEvaluation(OfModel, reports.RegressionEvaluation):
+class RegressionEvaluation(OfModel, scores.RegressionEvaluation):
     pass
 
 
-class Explanation(OfModel, reports.Explanation):
+class Explanation(OfModel, questions.Explanation):
     pass
 
 
-class UnlabelledEvaluation(OfModel, reports.UnlabelledEvaluation):
+class UnlabelledEvaluation(OfModel, scores.UnlabelledEvaluation):
     pass
 
 
-class Checked(OfModel, reports.Checked):
+class Checked(OfModel, predictions.Checked):
     pass
 
 
-class Refitted(OfModel, reports.RefitResult):
+class Refitted(OfModel, questions.RefitResult):
     pass
 
 
-class Status(OfModel, reports.Status):
+class Status(OfModel, logs.Status):
     dropped: int
 
 
-class RowResults(OfModel, reports.RowResults):
+class RowResults(OfModel, questions.RowResults):
     pass
 
 
@@ -373,7 +373,7 @@ class RowsQuery(BaseModel):
     )
 
 
-class Recalibrated(OfModel, reports.Recalibration):
+class Recalibrated(OfModel, scores.Recalibration):
     """`model` is the new version, and `source` the one that it was made from."""
 
     source: str

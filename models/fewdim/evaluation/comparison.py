@@ -12,7 +12,8 @@ from fewdim.evaluation.labelled import RowSource, score_rows
 from fewdim.evaluation.metrics import score
 from fewdim.evaluation.scored import Scored
 from fewdim.findings import Finding, finding, messages
-from fewdim.reports import Comparison, ComparisonMetric, Range
+from fewdim.reports.questions import Comparison, ComparisonMetric
+from fewdim.reports.scores import Range
 from fewdim.runtime.predictor import Predictor
 from fewdim.runtime.training_rows import Fingerprints, fingerprints
 from fewdim.schema.cell import listed

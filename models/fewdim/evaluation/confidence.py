@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 
 from fewdim.arrays import Floats, Ints
 from fewdim.evaluation.scored import Scored
-from fewdim.reports import Confidence, Range, Scores
+from fewdim.reports.scores import Confidence, Range, Scores
 from fewdim.schema.columns import Column
 
 DRAWS = 1000

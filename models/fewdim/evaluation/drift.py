@@ -7,7 +7,7 @@ strays further than runs of that length did within the training rows.
 import numpy as np
 
 from fewdim.arrays import LARGEST, Flags, Floats, Ints
-from fewdim.reports import ColumnDrift
+from fewdim.reports.scores import ColumnDrift
 from fewdim.runtime.drift_reference import DriftReference, TrainingWindows
 from fewdim.schema.columns import UNSEEN, Column
 

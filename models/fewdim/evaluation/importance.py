@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse, stats
 
 from fewdim.arrays import Floats, Ints
-from fewdim.reports import ColumnImportance, LagImportance
+from fewdim.reports.fits import ColumnImportance, LagImportance
 from fewdim.runtime.explanations import adding_up
 from fewdim.runtime.gradients import Differentiable
 from fewdim.runtime.model import Model

@@ -12,7 +12,7 @@ from fewdim.evaluation.confidence import MAX_CLUSTERS, add_confidence
 from fewdim.evaluation.drift import drift
 from fewdim.evaluation.metrics import by_time, with_thresholds
 from fewdim.evaluation.scored import Scored
-from fewdim.reports import Evaluation, EvaluationDetails, UnlabelledEvaluation
+from fewdim.reports.scores import Evaluation, EvaluationDetails, UnlabelledEvaluation
 from fewdim.runtime.predictor import Predictor
 from fewdim.runtime.training_rows import fingerprints
 from fewdim.schema.columns import Cells, RowWarning, row_warning

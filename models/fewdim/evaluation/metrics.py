@@ -8,7 +8,7 @@ from sklearn import config_context, metrics
 
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.evaluation.scored import Scored
-from fewdim.reports import (
+from fewdim.reports.scores import (
     BlockScores,
     ClassScores,
     RegressionScores,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from fewdim.numerics.examples import Examples
-from fewdim.reports import NetworkDetails
+from fewdim.reports.fits import NetworkDetails
 from fewdim.runtime.operations import Operation
 from fewdim.spec.base import Shape
 

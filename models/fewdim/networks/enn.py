@@ -10,7 +10,7 @@ from fewdim.numerics.examples import Examples
 from fewdim.numerics.ridge import fit_ridge
 from fewdim.numerics.scaling import as_float32, standardiser
 from fewdim.numerics.temperature import sharpness
-from fewdim.reports import Link, Topology
+from fewdim.reports.fits import Link, Topology
 from fewdim.runtime.operations import Activation, Affine, Operation
 from fewdim.spec import ENN
 from fewdim.spec.base import Shape

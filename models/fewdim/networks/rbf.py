@@ -12,7 +12,7 @@ from fewdim.networks.loops.rbf import learn_experts
 from fewdim.numerics import ridge
 from fewdim.numerics.examples import Examples
 from fewdim.numerics.temperature import to_probabilities
-from fewdim.reports import NetworkDetails
+from fewdim.reports.fits import NetworkDetails
 from fewdim.runtime.operations import Mixture, Operation, Scale, run
 from fewdim.spec import RBF
 from fewdim.spec.base import Shape

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from fewdim.plots import style
 from fewdim.plots.columns import share_bars
 from fewdim.plots.style import BLUE, RED, part_of
-from fewdim.reports import Checked
+from fewdim.reports.predictions import Checked
 from fewdim.runtime.predictor import Predictor
 from fewdim.tables.table import Table
 

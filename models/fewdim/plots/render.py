@@ -7,7 +7,7 @@ from fewdim.errors import InputError
 from fewdim.plots import columns, control, curves, network, plane, reducer, scores
 from fewdim.plots.kinds import KINDS, SWEEP_TITLE, available
 from fewdim.plots.style import picture
-from fewdim.reports import Checked
+from fewdim.reports.predictions import Checked
 from fewdim.runtime.predictor import Predictor
 from fewdim.tables.table import Table
 

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_curve
 
 from fewdim.plots import style
 from fewdim.plots.style import BLUE, COLOURS, FAINT, INK, MUTED, RED, label, part_of
-from fewdim.reports import ClassScores, RegressionScores
+from fewdim.reports.scores import ClassScores, RegressionScores
 from fewdim.runtime.predictor import Predictor
 
 MAX_TARGETS = 9

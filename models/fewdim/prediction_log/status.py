@@ -12,7 +12,8 @@ from fewdim.evaluation.metrics import score
 from fewdim.evaluation.scored import Scored
 from fewdim.prediction_log.log import PredictionLog, read_columns
 from fewdim.prediction_log.parts import ACTUAL, INPUT, task_of
-from fewdim.reports import ColumnDrift, HeadlineScores, NoScores, Period, PeriodStatus, Status
+from fewdim.reports.logs import NoScores, Period, PeriodStatus, Status
+from fewdim.reports.scores import ColumnDrift, HeadlineScores
 from fewdim.runtime.model import Model
 from fewdim.schema.columns import Column
 

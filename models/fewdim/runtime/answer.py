@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fewdim.reports import Task
+from fewdim.reports.predictions import Task
 from fewdim.schema.columns import RowWarning
 
 _NOT_BY_ROW = (

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from fewdim.arrays import Flags, Floats
 from fewdim.errors import InputError
-from fewdim.reports import Contribution
+from fewdim.reports.predictions import Contribution
 from fewdim.runtime.answer import Answer
 from fewdim.runtime.model import Model
 from fewdim.runtime.monitor import STATISTICS

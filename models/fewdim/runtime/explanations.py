@@ -14,7 +14,7 @@ import numpy as np
 
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.errors import InputError, LimitError
-from fewdim.reports import Explanation
+from fewdim.reports.questions import Explanation
 from fewdim.runtime.background import Background
 from fewdim.runtime.gradients import Differentiable
 from fewdim.runtime.model import Model

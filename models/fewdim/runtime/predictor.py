@@ -11,7 +11,9 @@ import numpy as np
 
 from fewdim.arrays import Floats, Ints, is_finite_and_bounded
 from fewdim.errors import InputError
-from fewdim.reports import Checked, Description, Explanation, Metrics, Prediction, Transformed
+from fewdim.reports.fits import Description, Metrics
+from fewdim.reports.predictions import Checked, Prediction, Transformed
+from fewdim.reports.questions import Explanation
 from fewdim.runtime.answer import Answer
 from fewdim.runtime.check import TOP_COLUMNS, check_block
 from fewdim.runtime.ensemble import Ensemble, Member

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewdim.reports import Checked, Contribution, Explanation, Prediction, Task, Transformed
+from fewdim.reports.predictions import Checked, Contribution, Prediction, Task, Transformed
+from fewdim.reports.questions import Explanation
 from fewdim.runtime.answer import Answer, fields_by_row
 
 

@@ -5,7 +5,7 @@ from math import isfinite
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewdim.reports import ColumnProfile, ValueCount
+from fewdim.reports.tables import ColumnProfile, ValueCount
 from fewdim.schema.arrow import min_max
 from fewdim.schema.columns import Column
 

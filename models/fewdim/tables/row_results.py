@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewdim.errors import InputError
-from fewdim.reports import RowResults
+from fewdim.reports.questions import RowResults
 from fewdim.schema.cell import quote
 from fewdim.tables.answers import after_kept
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fewdim.errors import InputError
-from fewdim.reports import ScoringResult
+from fewdim.reports.jobs import ScoringResult
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells, RowWarning
 from fewdim.tables.answers import after_kept, answer_table

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from fewdim.findings import Finding, messages
-from fewdim.reports import TableDescription
+from fewdim.reports.tables import TableDescription
 from fewdim.schema.arrow import TIMESTAMP, is_numeric, is_text, read_array
 from fewdim.schema.cell import with_markers
 from fewdim.schema.columns import Cells, Column

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from fewdim.reports import Description, FitResult, Metrics, SweepResult
+from fewdim.reports.fits import Description, FitResult, Metrics
+from fewdim.reports.jobs import SweepResult
 
 
 @dataclass(frozen=True)

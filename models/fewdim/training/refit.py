@@ -10,7 +10,8 @@ from fewdim.arrays import Flags
 from fewdim.errors import InputError
 from fewdim.evaluation.comparison import compare
 from fewdim.findings import finding, messages
-from fewdim.reports import Comparison, RefitVerdict, SpecJson
+from fewdim.reports.fits import SpecJson
+from fewdim.reports.questions import Comparison, RefitVerdict
 from fewdim.runtime.predictor import Predictor
 from fewdim.runtime.training_rows import Fingerprints, fingerprints
 from fewdim.schema.cell import listed

@@ -14,7 +14,7 @@ from fewdim.networks.methods import train_network
 from fewdim.numerics.examples import Examples
 from fewdim.reducers.base import Reduction
 from fewdim.reducers.methods import fit_reducer
-from fewdim.reports import NetworkDetails
+from fewdim.reports.fits import NetworkDetails
 from fewdim.runtime.operations import Activation, Operation, in_blocks, run
 from fewdim.spec import Pipeline, Preprocess, Reducer, Scaling
 from fewdim.training.checks import Inspection

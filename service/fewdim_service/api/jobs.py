@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Body, Header, Query, Response
 from fastapi.responses import JSONResponse
 
-from fewdim.reports import ScoringResult
+from fewdim.reports.jobs import ScoringResult
 from fewdim_service.http import examples
 from fewdim_service.http.openapi import file_reply
 from fewdim_service.http.routing import TABLE_TYPES, Handlers, Ref, download, new_router

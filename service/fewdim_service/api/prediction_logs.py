@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from fastapi import Body, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from fewdim.reports import LabelsAdded, Period
+from fewdim.reports.logs import LabelsAdded, Period
 from fewdim.tables.options import ReadOptions
 from fewdim_service.http import examples
 from fewdim_service.http.openapi import file_reply, table_body

@@ -4,7 +4,7 @@ from fastapi import Query, Request, Response
 from fastapi.responses import HTMLResponse
 from pydantic import Field
 
-from fewdim.reports import Comparison, ComparisonMetric
+from fewdim.reports.questions import Comparison, ComparisonMetric
 from fewdim.tables.options import ReadOptions
 from fewdim_service.http import examples
 from fewdim_service.http.openapi import file_reply, table_body

@@ -22,7 +22,7 @@ from fewdim_service.cli.printing import plain, remark, say, show_json, show_note
 
 if TYPE_CHECKING:
     from fewdim import Predictor
-    from fewdim.reports import Comparison
+    from fewdim.reports.questions import Comparison
     from fewdim.tables.table import Table
 
 commands = typer.Typer()

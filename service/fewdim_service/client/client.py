@@ -10,15 +10,9 @@ import pyarrow.parquet as pq
 from httpx import codes
 
 from fewdim.errors import FewdimError, InputError
-from fewdim.reports import (
-    Comparison,
-    ComparisonMetric,
-    LabelsAdded,
-    Period,
-    RefitResult,
-    ScoringResult,
-    SweepResult,
-)
+from fewdim.reports.jobs import ScoringResult, SweepResult
+from fewdim.reports.logs import LabelsAdded, Period
+from fewdim.reports.questions import Comparison, ComparisonMetric, RefitResult
 from fewdim.schema.columns import Label
 from fewdim_service.client.answers import Answers, in_parts
 from fewdim_service.client.connection import Connection

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from fewdim.reports import FitResult
+from fewdim.reports.fits import FitResult
 from fewdim_service.schemas import Job
 
 _DOING = {"fit": "Fitting", "sweep": "Sweeping", "scoring": "Scoring"}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from fewdim.errors import InputError
 from fewdim.findings import MAX_NAMED
 from fewdim.prediction_log.entries import LogLayout
-from fewdim.reports import LabelsAdded, Period, Status
+from fewdim.reports.logs import LabelsAdded, Period, Status
 from fewdim.schema.rows import RowReader
 from fewdim_service.handlers.offloaded import Rows
 from fewdim_service.serving.cache import Version, load_version

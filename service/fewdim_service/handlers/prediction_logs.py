@@ -11,7 +11,7 @@ from typing import BinaryIO, Literal
 import sqlalchemy as sa
 
 from fewdim.errors import InputError
-from fewdim.reports import LabelsAdded, Period
+from fewdim.reports.logs import LabelsAdded, Period
 from fewdim.tables.derivations import parse_duration
 from fewdim_service import telemetry
 from fewdim_service.errors import MissingFileError

@@ -8,8 +8,8 @@ from typing import BinaryIO, Literal, NamedTuple
 import sqlalchemy as sa
 from cachetools import LRUCache
 
-from fewdim import reports
 from fewdim.errors import InputError
+from fewdim.reports import predictions, questions
 from fewdim.runtime.explanations import explain
 from fewdim_service.errors import NotFoundError
 from fewdim_service.handlers.offloaded import Rows
@@ -27,8 +27,8 @@ _MAX_JSON_ROWS = 100_000
 class RowAnswer(NamedTuple):
     """The row is the last in each list, after those that it looks back on."""
 
-    answer: reports.Prediction | reports.Transformed
-    explanation: reports.Explanation | None
+    answer: predictions.Prediction | predictions.Transformed
+    explanation: questions.Explanation | None
 
 
 class Questions:
@@ -59,9 +59,9 @@ class Questions:
         ref: str,
         against: str,
         rows: Rows,
-        metric: reports.ComparisonMetric | None = None,
+        metric: questions.ComparisonMetric | None = None,
         group: str | None = None,
-    ) -> reports.Comparison:
+    ) -> questions.Comparison:
         pair = await self._version(ref), await self._version(against)
         return await self._pool.run(_compare, self._files, pair, rows, metric, group)
 
@@ -112,7 +112,7 @@ def _training_rows(files: Files, version: Version, source: str, keep: list[str])
     return pickle.dumps(training_rows(load_version(files, version), table, keep))
 
 
-def _page(table: bytes, query: RowsQuery) -> reports.RowResults:
+def _page(table: bytes, query: RowsQuery) -> questions.RowResults:
     from fewdim.tables.row_results import in_order, page_of
 
     limit = min(query.limit or _MAX_JSON_ROWS, _MAX_JSON_ROWS)
@@ -127,7 +127,7 @@ def _export(table: bytes, query: RowsQuery, path: Path, format: Literal["csv", "
     write_batches([rows.slice(query.offset, query.limit)], path, format)
 
 
-def _explain(files: Files, version: Version, rows: Rows, of: str | None) -> reports.Explanation:
+def _explain(files: Files, version: Version, rows: Rows, of: str | None) -> questions.Explanation:
     predictor = load_version(files, version)
     return predictor.explain(rows(predictor.reader), of=of)
 
@@ -152,9 +152,9 @@ def _compare(
     files: Files,
     pair: tuple[Version, Version],
     rows: Rows,
-    metric: reports.ComparisonMetric | None,
+    metric: questions.ComparisonMetric | None,
     group: str | None,
-) -> reports.Comparison:
+) -> questions.Comparison:
     from fewdim.evaluation.comparison import compare
 
     model, against = (load_version(files, version) for version in pair)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from fewdim.errors import InputError
-from fewdim.reports import SpecJson
+from fewdim.reports.fits import SpecJson
 from fewdim.runtime.predictor import Predictor
 from fewdim.tables.options import Limits
 from fewdim_service.errors import ConflictError

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 from cachetools import LRUCache
 
-from fewdim.reports import RefitVerdict
+from fewdim.reports.questions import RefitVerdict
 from fewdim.runtime.predictor import load
 from fewdim_service.errors import DATABASE_DOWN
 from fewdim_service.jobs.payload import JobPayload

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Response
 
 from fewdim.plots.kinds import SWEEP_TITLE
-from fewdim.reports import SweepCell, SweepResult
+from fewdim.reports.jobs import SweepCell, SweepResult
 from fewdim_service.errors import NotFoundError
 from fewdim_service.handlers.service import Service
 from fewdim_service.http.routing import Handlers

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from fewdim.reports import LabelsAdded
+from fewdim.reports.logs import LabelsAdded
 from fewdim_service.handlers.service import Service
 from fewdim_service.http.routing import Handlers
 from fewdim_service.schemas import LogRequest, RefitRequest

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from fewdim.reports import Checked
+from fewdim.reports.predictions import Checked
 from fewdim.wording import figure
 from fewdim_service.http.routing import Handlers
 from fewdim_service.web.calls import call_of

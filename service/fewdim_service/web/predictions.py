@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from fewdim.errors import FewdimError, InputError
-from fewdim.reports import InputDescription
+from fewdim.reports.fits import InputDescription
 from fewdim.schema.names import normalise_name
 from fewdim_service.handlers.offloaded import Rows
 from fewdim_service.handlers.service import Service

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from fewdim.reports import Explanation, SpectrumImportance
+from fewdim.reports.fits import SpectrumImportance
+from fewdim.reports.questions import Explanation
 
 _MOST_PARTS = 8
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 
 from fewdim.errors import InputError
-from fewdim.reports import RowResults
+from fewdim.reports.questions import RowResults
 from fewdim_service.handlers.service import Service
 from fewdim_service.http.routing import Handlers
 from fewdim_service.schemas import FitRequest, Model, RowsQuery

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, cast
 
-from fewdim.reports import SpecJson, SweepResult
+from fewdim.reports.fits import SpecJson
+from fewdim.reports.jobs import SweepResult
 from fewdim.runtime.predictor import Predictor
 from fewdim.spec import FitSpec, SweepSpec
 from fewdim.tables.reader import as_table

@@ -12,7 +12,7 @@ from typing import TypedDict
 
 from threadpoolctl import ThreadpoolController
 
-from fewdim.reports import FitResult, SpecJson
+from fewdim.reports.fits import FitResult, SpecJson
 from fewdim.runtime.stored_parts import from_plain, to_plain, unpickle
 from fewdim.spec import Pipeline
 from fewdim.training.outcome import Outcome

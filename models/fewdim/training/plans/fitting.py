@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fewdim import rules
 from fewdim.errors import FitError, InputError
-from fewdim.reports import FitResult
+from fewdim.reports.fits import FitResult
 from fewdim.spec import FitSpec, Pipeline, WeightedPipeline
 from fewdim.training.checks import Inspection
 from fewdim.training.design import ModelDesign, output_groups

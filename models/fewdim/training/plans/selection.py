@@ -13,7 +13,7 @@ from typing import get_args
 import numpy as np
 
 from fewdim.errors import InputError
-from fewdim.reports import ChosenColumn, ErrorAtCount, FitResult, SelectionReport
+from fewdim.reports.fits import ChosenColumn, ErrorAtCount, FitResult, SelectionReport
 from fewdim.spec import FitSpec, NoReducer, Pipeline, Selection, SelectionType
 from fewdim.training.checks import Inspection
 from fewdim.training.design import output_groups

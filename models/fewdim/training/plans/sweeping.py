@@ -11,7 +11,8 @@ from fewdim.errors import FitError, InputError, LimitError
 from fewdim.evaluation.metrics import IN_TARGET_UNITS, score
 from fewdim.evaluation.scored import Scored
 from fewdim.findings import messages
-from fewdim.reports import SweepCell, SweepResult, ValidationUsed
+from fewdim.reports.fits import ValidationUsed
+from fewdim.reports.jobs import SweepCell, SweepResult
 from fewdim.spec import FitSpec, Pipeline, SweepSpec, TableSpec
 from fewdim.tables.table import Table
 from fewdim.training.checks import inspect_rows

@@ -7,7 +7,7 @@ import numpy as np
 from fewdim.arrays import Floats, Ints
 from fewdim.findings import Finding, finding
 from fewdim.numerics.delays import Delays, find_delays
-from fewdim.reports import InputDelay
+from fewdim.reports.fits import InputDelay
 from fewdim.schema.columns import Column
 from fewdim.spec import TableSpec
 from fewdim.training.problem.columns import match

@@ -8,7 +8,7 @@ import numpy as np
 from fewdim.arrays import Flags, Floats, Ints
 from fewdim.calibration.imputation import fit_encoder
 from fewdim.findings import Finding
-from fewdim.reports import InputDelay
+from fewdim.reports.fits import InputDelay
 from fewdim.runtime.classes import Classes
 from fewdim.runtime.encoder import Encoder
 from fewdim.runtime.lags import LagFeatures

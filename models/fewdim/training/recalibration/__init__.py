@@ -11,7 +11,7 @@ from fewdim.errors import InputError
 from fewdim.evaluation.labelled import score_rows
 from fewdim.evaluation.scored import Scored
 from fewdim.findings import finding, messages
-from fewdim.reports import Description, Metrics
+from fewdim.reports.fits import Description, Metrics
 from fewdim.runtime.model_file import write_model
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells

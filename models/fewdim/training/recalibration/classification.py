@@ -15,7 +15,7 @@ from fewdim.errors import InputError
 from fewdim.evaluation.labelled import time_warnings
 from fewdim.evaluation.metrics import score
 from fewdim.evaluation.scored import Scored
-from fewdim.reports import Recalibration
+from fewdim.reports.scores import Recalibration
 from fewdim.runtime.model import Model
 from fewdim.runtime.predictor import Predictor
 from fewdim.schema.columns import Cells

@@ -8,7 +8,7 @@ from fewdim.arrays import Flags, Floats, Ints
 from fewdim.evaluation.labelled import time_warnings
 from fewdim.evaluation.metrics import score
 from fewdim.evaluation.scored import Scored
-from fewdim.reports import Recalibration
+from fewdim.reports.scores import Recalibration
 from fewdim.runtime.intervals import Intervals, beyond_largest
 from fewdim.runtime.model import Model
 from fewdim.runtime.predictor import Predictor

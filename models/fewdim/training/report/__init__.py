@@ -7,7 +7,7 @@ import numpy as np
 
 from fewdim.evaluation.drift import fit_reference
 from fewdim.numerics.examples import Examples
-from fewdim.reports import Description, FitResult, Metrics
+from fewdim.reports.fits import Description, FitResult, Metrics
 from fewdim.runtime.background import Background
 from fewdim.runtime.model import Model
 from fewdim.runtime.model_file import write_model

@@ -11,7 +11,7 @@ from fewdim.findings import Finding, finding
 from fewdim.numerics.examples import Examples
 from fewdim.reducers.base import Reduction
 from fewdim.reducers.methods import fit_reducer
-from fewdim.reports import ReducerDescription
+from fewdim.reports.fits import ReducerDescription
 from fewdim.runtime.operations import Operation
 from fewdim.spec import FitSpec
 from fewdim.training.preprocessing import Preprocessor

@@ -10,7 +10,12 @@ import numpy as np
 
 from fewdim.findings import Finding, messages
 from fewdim.numerics.scaling import robust_scale
-from fewdim.reports import Description, InputDescription, MonitorDescription, NetworkDescription
+from fewdim.reports.fits import (
+    Description,
+    InputDescription,
+    MonitorDescription,
+    NetworkDescription,
+)
 from fewdim.runtime.model import Model
 from fewdim.schema.columns import Column, Label
 from fewdim.spec import FitSpec

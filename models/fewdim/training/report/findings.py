@@ -8,7 +8,7 @@ from fewdim.arrays import Floats
 from fewdim.evaluation.confidence import MIN_CLUSTERS
 from fewdim.evaluation.scored import Scored
 from fewdim.findings import Finding, finding
-from fewdim.reports import Metrics
+from fewdim.reports.fits import Metrics
 from fewdim.runtime.model import Model
 from fewdim.training.report.far_rows import influential_rows
 from fewdim.training.report.finished import FinishedFit

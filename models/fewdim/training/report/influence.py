@@ -8,7 +8,7 @@ import numpy as np
 from fewdim.arrays import Floats, Ints
 from fewdim.evaluation import importance
 from fewdim.findings import Finding, finding
-from fewdim.reports import Band, ColumnImportance, Metrics, SpectrumImportance
+from fewdim.reports.fits import Band, ColumnImportance, Metrics, SpectrumImportance
 from fewdim.runtime.gradients import Differentiable
 from fewdim.runtime.model import Model
 from fewdim.schema.cell import to_text

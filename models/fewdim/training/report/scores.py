@@ -11,7 +11,8 @@ from fewdim.arrays import Floats, Ints
 from fewdim.evaluation.confidence import add_confidence
 from fewdim.evaluation.metrics import by_time, score, with_thresholds
 from fewdim.evaluation.scored import Scored
-from fewdim.reports import Metrics, Scores, ValidationReport
+from fewdim.reports.fits import Metrics, ValidationReport
+from fewdim.reports.scores import Scores
 from fewdim.runtime.intervals import RowDoubt
 from fewdim.runtime.model import Model
 from fewdim.training.design import ModelDesign

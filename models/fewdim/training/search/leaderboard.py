@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any, cast
 
-from fewdim.reports import LeaderboardEntry
+from fewdim.reports.fits import LeaderboardEntry
 from fewdim.spec import Pipeline
 from fewdim.training.search.blend import BlendWeights, OutOfFoldScores
 from fewdim.training.search.defaults import Defaults

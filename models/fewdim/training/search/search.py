@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from fewdim import rules
-from fewdim.reports import LeaderboardEntry
+from fewdim.reports.fits import LeaderboardEntry
 from fewdim.spec import FitSpec, Pipeline, Preprocess
 from fewdim.training.checks import Inspection
 from fewdim.training.search import candidates
