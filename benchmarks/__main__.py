@@ -11,6 +11,7 @@ PARTS = (
     "fitting",
     "monitoring",
     "questions",
+    "routes",
     "serving",
     "shaping",
     "waiting",

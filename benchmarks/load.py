@@ -22,9 +22,18 @@ from tests.support.processes import until
 ARROW = "application/vnd.apache.arrow.stream"
 KEY = "benchmark-key-0123456789abcdef"
 SECONDS, ROUNDS = 1, 3
+# In a body, this becomes six digits that differ from one request to the next.
+COUNTER = "COUNTER"
 SCRIPT = """
 wrk.method = "POST"
 wrk.body = io.open([[%s]], "rb"):read("*a")
+if wrk.body:find("COUNTER") then
+  local count = 0
+  function request()
+    count = count + 1
+    return wrk.format(nil, nil, nil, (wrk.body:gsub("COUNTER", string.format("%%06d", count))))
+  end
+end
 function done(summary, latency)
   local e = summary.errors
   print(string.format("[%%f, %%f, %%d]", summary.requests / summary.duration * 1e6,

@@ -10,7 +10,7 @@ from scipy.stats import gmean
 
 import fewdim
 from benchmarks.harness import heading, row
-from benchmarks.load import KEY, SECONDS, Call
+from benchmarks.load import COUNTER, KEY, SECONDS, Call
 from benchmarks.serving import SPEC, sensors
 from tests.library.made import delayed
 from tests.support.processes import Server, ok
@@ -22,7 +22,7 @@ SRU_TRAINING_ROWS = 7000
 ANALYTES = ("moisture", "oil", "protein", "starch")
 TRANSFER_SAMPLES = 15
 SEEDS = range(3)
-LOG_TURNS = 8
+LOG_TURNS = 20
 
 
 def run(scratch: Path, data: Path | None) -> None:
@@ -143,7 +143,8 @@ def cost_of_the_log(scratch: Path) -> None:
     Requests a second would flatter the log, whose files are partly written after its turn.
     """
     table = sensors(4000)
-    sent = table.drop(columns="y")[:1].assign(sample="A-1", time="2024-03-01T14:30")
+    own = {"sample": f"A-{COUNTER}", "time": f"2024-03-01T14:30:00.{COUNTER}"}
+    sent = table.drop(columns="y")[:1].assign(**own)
     with (
         Server(scratch / "plain", api_key=KEY, slots=1) as plain,
         Server(scratch / "logged", api_key=KEY, slots=1) as logged,

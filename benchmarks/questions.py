@@ -1,4 +1,4 @@
-"""Whether importance, explanations, `max_features` and comparisons are right, and how quick."""
+"""Whether importance, explanations, `max_features` and comparisons are right."""
 
 import sysconfig
 from collections.abc import Iterator
@@ -10,9 +10,8 @@ import pandas as pd
 from sklearn import datasets
 
 import fewdim
-from benchmarks.harness import PEERS, heading, peer_python, report_of, row, seconds
+from benchmarks.harness import PEERS, heading, peer_python, report_of, row
 from fewdim.tables.reader import read_frame
-from tests.support.processes import Server
 
 PLANTINGS, TWINS, EXPLAINED_ROWS = 8, 5, 20
 
@@ -22,7 +21,6 @@ def run(scratch: Path, data: Path | None) -> None:
         planted(pd.read_parquet(data / "wide" / "prostate.parquet").filter(regex=r"^g\d"))
     against_shap(scratch)
     twins()
-    waits(scratch)
 
 
 def planted(genes: pd.DataFrame) -> None:
@@ -101,33 +99,3 @@ def twins() -> None:
             )
             errors = [each[key] for each in on_new for key in ("score", "against_score")]
             row(name, len(new), label, *counts, max(errors) / min(errors))
-
-
-def waits(scratch: Path) -> None:
-    """Seconds over HTTP, with default models."""
-    routes = ("Explain 1", "Explain 100", "Compare", "Rows, first", "Rows, again", "Report")
-    heading("Table", *routes)
-    with Server(scratch / "data") as server:
-        for rows, columns in ((200, 10), (200, 1000), (5000, 30), (100_000, 30)):
-            row(f"{rows:,} x {columns:,}", *_waits(server, rows, columns))
-
-
-def _waits(server: Server, rows: int, columns: int) -> Iterator[float]:
-    def table(count: int, seed: int) -> pd.DataFrame:
-        x, y = datasets.make_friedman1(count, columns, noise=1, random_state=seed)
-        return pd.DataFrame(x.round(4)).add_prefix("x").assign(y=y)
-
-    def wait(method: str, route: str, body: bytes | None = None, repeats: int = 3) -> float:
-        path = f"/models/{ref}/{route}"
-        return seconds(
-            lambda: server.http.request(method, path, content=body).raise_for_status(), repeats
-        )
-
-    ref = server.fit(name="waits", dataset=server.upload(table(rows, 0)), target="y")
-    one, hundred, new = (table(n, 1).to_csv(index=False).encode() for n in (1, 100, rows))
-    yield wait("POST", "explain", one)
-    yield wait("POST", "explain", hundred)
-    yield wait("POST", f"compare?against={ref}", new)
-    yield wait("GET", "rows?sort=-error&limit=100", repeats=1)
-    yield wait("GET", "rows?format=csv")
-    yield wait("GET", "report.html")

@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
@@ -60,13 +60,34 @@ def preload(*modules: str) -> None:
         gc.enable()
 
 
+def release_memory() -> None:
+    """Arrow would keep the memory of the largest table that this process has ever read."""
+    gc.collect()
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+
+
+class WhenIdle(NamedTuple):
+    """What a process does once it has had no work for so many seconds."""
+
+    function: Callable[[], None]
+    seconds: float
+
+
+_RELEASE_MEMORY = WhenIdle(release_memory, 0.5)
+
+
 class Slot:
     """One process, started when it is first needed and again after it has been killed."""
 
-    def __init__(self, niceness: int, memory: int, preload: tuple[str, ...]) -> None:
+    def __init__(
+        self, niceness: int, memory: int, preload: tuple[str, ...], when_idle: WhenIdle
+    ) -> None:
         self._niceness = niceness
         self._memory = memory
         self._preload = preload
+        self._when_idle = when_idle
+        self._idle_timer: asyncio.TimerHandle | None = None
         self._executor: Any = None
         self._pid: Any = None
         self._loading: Any = None
@@ -102,6 +123,8 @@ class Slot:
 
     async def _attempt[T](self, function: Callable[..., T], *args: object) -> T:
         call: asyncio.Future[T] | None = None
+        if self._idle_timer:
+            self._idle_timer.cancel()
         try:
             if self._closed:
                 raise asyncio.CancelledError
@@ -122,6 +145,13 @@ class Slot:
                 self.start()
             if self._closed:  # Being shut down is no failure of the work.
                 raise asyncio.CancelledError
+            loop = asyncio.get_running_loop()
+            self._idle_timer = loop.call_later(self._when_idle.seconds, self._on_idle)
+
+    def _on_idle(self) -> None:
+        if self._executor is not None:
+            with suppress(BrokenProcessPool):  # The next call starts another process.
+                self._executor.submit(self._when_idle.function)
 
     def _memory_used(self) -> int:
         with suppress(TimeoutError, psutil.Error, BrokenProcessPool):
@@ -138,9 +168,15 @@ class Pool:
     """Runs functions in slots, first come first served."""
 
     def __init__(
-        self, size: int, *, niceness: int, memory: int, preload: tuple[str, ...] = ()
+        self,
+        size: int,
+        *,
+        niceness: int,
+        memory: int,
+        preload: tuple[str, ...] = (),
+        when_idle: WhenIdle = _RELEASE_MEMORY,
     ) -> None:
-        self.slots = [Slot(niceness, memory, preload) for _ in range(size)]
+        self.slots = [Slot(niceness, memory, preload, when_idle) for _ in range(size)]
         # The slot used last goes first: its caches are warm, and spare ones need never start.
         self._idle = self.slots[::-1]
         self._vacancy = asyncio.Semaphore(size)

@@ -9,6 +9,7 @@ from fewdim.numerics.examples import Examples
 from fewdim.runtime.ensemble import Ensemble, Member
 from fewdim.runtime.operations import (
     CLIP,
+    FEW_ROWS,
     Activation,
     Affine,
     Embedding,
@@ -65,6 +66,8 @@ def test_many_centres_give_the_same_answer_alone_in_a_batch_and_far_away(gaussia
     expected = np.exp(-(distances ** (1 + gaussian))) @ coefficients
     np.testing.assert_allclose(kernel(x), expected, atol=1e-5)
     np.testing.assert_allclose(kernel(x[:3]), kernel(x)[:3], atol=1e-7)
+    few = np.vstack([centres[:2], x[: FEW_ROWS - 2]])
+    assert kernel(few).tolist() == [kernel(row[None])[0].tolist() for row in few]
     assert kernel(np.full((1, 5), 1e30)).tolist() == [[0, 0]]
 
 

@@ -72,6 +72,7 @@ def test_a_row_gets_the_very_same_answer_in_any_company(spec, count, seed):
     rows = table[:count].to_dict("records")
     rows[0] |= {"s1": None, "line": "new"}
     rows[1] |= {"s2": None, "s4": None}
+    rows[count // 2] |= {"s3": -1e4}
     rows[-1] |= {"s0": 1e4}
     answers = model.answer_each([model.reader.read([row]) for row in rows])
     together = [answer.as_report() for answer in answers]

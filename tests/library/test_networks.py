@@ -48,13 +48,13 @@ def test_adam_gradient_matches_finite_differences_of_the_predictor(activation, e
     rows, no_dropout = np.arange(12), as_float32(np.empty(0))
 
     def loss(point):
-        adam_loop.forward(net, as_float32(point), scratch, data.as_float32(), rows, no_dropout)
+        adam_loop.forward(net, as_float32(point), scratch, data.as_float32(rows), rows, no_dropout)
         out = run(adam.as_operations(net, point, scratch.knots), data.inputs)
         each = -data.targets * np.log(out) if classify else (out - data.targets) ** 2 / 2
         return data.weights @ each.sum(axis=1) / 12
 
     expected = finite_differences(loss, parameters.astype(float), 1e-3 if embedding else 1e-6)
-    total = adam_loop.forward(net, parameters, scratch, data.as_float32(), rows, no_dropout)
+    total = adam_loop.forward(net, parameters, scratch, data.as_float32(rows), rows, no_dropout)
     gradient = np.zeros_like(parameters)
     adam_loop.backward(net, parameters, scratch, as_float32(data.inputs), rows, gradient)
     assert total / 12 == pytest.approx(loss(parameters), rel=1e-4)

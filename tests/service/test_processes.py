@@ -51,6 +51,21 @@ def test_work_is_tried_again_when_its_process_dies_but_not_for_ever():
     with_pool(scenario)
 
 
+def test_an_idle_process_gives_back_the_memory_of_a_large_table():
+    # The table is in a cycle, as a plan's is, and so outlives the call.
+    work = "import pyarrow as pa; held = [pa.repeat(1.5, 2**26)]; held.append(held); del held"
+
+    async def scenario(pool):
+        process = psutil.Process(await pool.run(os.getpid))
+        await pool.run(exec, work)
+        assert process.memory_info().rss > 2**29
+        async with asyncio.timeout(30):
+            while process.memory_info().rss > 2**28:
+                await asyncio.sleep(0.05)
+
+    with_pool(scenario)
+
+
 def test_work_past_the_memory_limit_fails_saying_so():
     async def scenario(pool):
         with pytest.raises(LimitError, match="200 MiB"):

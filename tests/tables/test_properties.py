@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewdim.errors import InputError
+from fewdim.schema import dates
 from fewdim.schema.columns import Column
 from fewdim.schema.rows import RowReader
 from fewdim.tables.reader import read_cells
@@ -111,3 +112,15 @@ def test_any_text_is_read_or_refused_with_a_message(parts):
     except InputError:
         return
     assert 0 < len(table) <= parts.count("\n") + 1
+
+
+def test_an_iso_time_is_read_as_the_same_time_with_slashes():
+    rng = random.Random(0)
+    for _ in range(2000):
+        year, (month, day, hour, minute) = rng.randrange(2100), map(rng.randrange, (14, 33, 26, 62))
+        clock = f"{hour:02}:{minute:02}" + rng.choice(["", ":07", ":60", ":59.25"])
+        clock += rng.choice(["", "Z", "+05:30", "-00:45"])
+        iso, slashed = (
+            dates.readings(f"{year:04}{gap}{month:02}{gap}{day:02} {clock}") for gap in "-/"
+        )
+        assert iso == slashed

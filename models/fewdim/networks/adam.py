@@ -13,7 +13,7 @@ from fewdim.arrays import Floats
 from fewdim.networks.base import NetworkMethod, TrainedNetwork, has_settled
 from fewdim.networks.loops import adam
 from fewdim.numerics.examples import Examples
-from fewdim.numerics.scaling import as_float32, robust_scale
+from fewdim.numerics.scaling import QUANTILE_ROWS, as_float32, robust_scale
 from fewdim.runtime.operations import Activation, Affine, Embedding, Operation, Scale
 from fewdim.spec import BPNN
 from fewdim.spec.base import Shape
@@ -30,13 +30,18 @@ MIN_ROWS_TO_STOP_EARLY = 100
 
 def train(spec: BPNN, examples: Examples, validation: Examples | None, seed: int) -> TrainedNetwork:
     assert spec.activation and spec.epochs and spec.batch_size  # noqa: PT018
-    if validation is None and len(examples) >= MIN_ROWS_TO_STOP_EARLY:
-        order, spared = np.random.default_rng(seed).permutation(len(examples)), len(examples) // 8
-        examples, validation = examples.take(order[spared:]), examples.take(order[:spared])
+    # The rows are named and not copied, since a long table's copy would set the peak of memory.
+    rows = np.arange(len(examples))
+    if validation is None:
+        spared = len(rows) // 8 if len(rows) >= MIN_ROWS_TO_STOP_EARLY else 0
+        order = np.random.default_rng(seed).permutation(rows) if spared else rows
+        rows, validation = order[spared:], examples.take(order[:spared])
     rng = np.random.default_rng(seed)
-    scaling: list[Operation] = [robust_scale(examples.inputs), Activation("clip")]
+    sample = examples.inputs[rows[:: len(rows) // QUANTILE_ROWS + 1]]
+    scaling: list[Operation] = [robust_scale(sample), Activation("clip")]
     if examples.classify:
-        smoothed = examples.targets * (1 - SMOOTHING) + SMOOTHING * examples.targets.mean(axis=0)
+        shares = examples.targets[rows].mean(axis=0)
+        smoothed = examples.targets * (1 - SMOOTHING) + SMOOTHING * shares
         examples = replace(examples, targets=smoothed)
     net, scratch = lay_out(spec, examples)
     parameters, rates, decays = _start(spec, net, rng)
@@ -45,8 +50,8 @@ def train(spec: BPNN, examples: Examples, validation: Examples | None, seed: int
         net,
         parameters,
         scratch,
-        examples.as_float32(*scaling),
-        (validation or examples.take(slice(0))).as_float32(*scaling),
+        examples.as_float32(rows, *scaling),
+        validation.as_float32(np.arange(len(validation)), *scaling),
         rates,
         decays,
         _dropout_masks(spec.dropout or 0.0, scratch.values.shape[1], rng),

@@ -27,7 +27,8 @@ def train(spec: BPNN, examples: Examples, validation: Examples | None, seed: int
     hidden = as_float32(rng.uniform(-0.5, 0.5, (examples.inputs.shape[1] + 1, units)))
     output = as_float32(rng.uniform(-0.5, 0.5, (units + 1, examples.targets.shape[1])))
     losses = np.zeros(spec.epochs or 0)
-    learn(examples.as_float32(), hidden, output, spec.learning_rate or 0.0, losses)
+    rows = examples.as_float32(np.arange(len(examples)))
+    learn(rows, hidden, output, spec.learning_rate or 0.0, losses)
     operations: list[Operation] = []
     for layer in (hidden, output):
         operations += [Affine(layer[:-1], layer[-1:]), Activation("sigmoid")]

@@ -9,7 +9,7 @@ from fewdim.arrays import Floats, Ints
 from fewdim.numerics.axes import Axes, principal_axes
 from fewdim.numerics.ridge import RidgeFit, fit_ridge
 from fewdim.numerics.scaling import as_float32
-from fewdim.runtime.operations import Operation, in_blocks, run
+from fewdim.runtime.operations import Operation, block_rows, in_blocks, run
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,11 @@ class Examples:
     def through(self, *operations: Operation) -> Examples:
         return replace(self, inputs=run(operations, self.inputs)) if operations else self
 
-    def as_float32(self, *operations: Operation) -> tuple[Floats, Floats, Floats]:
-        """Inputs (after these operations), targets and weights as compiled loops take them."""
-        inputs = in_blocks(lambda block: as_float32(run(operations, block)), self.inputs)
-        return inputs, as_float32(self.targets), as_float32(self.weights)
+    def as_float32(self, rows: Ints, *operations: Operation) -> tuple[Floats, Floats, Floats]:
+        """The rows' inputs (after these operations), targets and weights, for a compiled loop."""
+        inputs = in_blocks(
+            lambda some: as_float32(run(operations, self.inputs[some])),
+            rows,
+            block_rows(self.inputs.shape[1]),
+        )
+        return inputs, as_float32(self.targets[rows]), as_float32(self.weights[rows])

@@ -4,7 +4,6 @@ Both have `received`, `time` and `key`. An input is `input_NAME` and a label `ac
 name of the user's meets one of ours. Categories are text, since versions number them differently.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fewdim.arrays import Floats
@@ -28,7 +28,7 @@ from fewdim.tables.answers import answer_table
 INPUT, ACTUAL = "input_", "actual_"
 
 # A spreadsheet or pandas may write the key 7 as 7.0.
-_ROUND_NUMBER = re.compile(r"(?<=\d)\.0$")
+_ROUND_NUMBER = r"(\d)\.0$"
 # A number in this range is taken for seconds since 1970: from 1973 on, and not milliseconds.
 _EPOCH_SECONDS = (1e8, 1e11)
 
@@ -121,8 +121,7 @@ class _Sent:
         return cells
 
     def keys(self, layout: LogLayout) -> pa.Array:
-        texts = _texts(self.cells(layout.key)).to_pylist()
-        return pa.array([text and _ROUND_NUMBER.sub("", text) for text in texts], pa.string())
+        return pc.replace_substring_regex(_texts(self.cells(layout.key)), _ROUND_NUMBER, r"\1")
 
     def times(self, layout: LogLayout) -> Floats:
         times = np.full(sum(self._sizes), np.nan)
@@ -168,8 +167,10 @@ def _texts(cells: Iterable[Any]) -> pa.Array:
 
 
 def _seconds(column: Column, text: str) -> float:
-    with suppress(ValueError):
+    try:
         return dates.parse_date(text, column.day_first)
+    except ValueError:
+        pass
     with suppress(ValueError):
         if _EPOCH_SECONDS[0] < float(text) < _EPOCH_SECONDS[1]:
             return float(text)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import ceil
-from typing import Any
 
 import numpy as np
 
@@ -24,6 +23,9 @@ BLOCK_CELLS, FEWEST_BLOCK_ROWS = 2**16, 72
 MANY_CENTRES, MOST_CANCELLATION = 512, 1e4
 # A row this far from the centres has a kernel of 0, and its square is still a single.
 OUT_OF_REACH = 1e12
+# Rows and many centres are rounded to multiples of this. Within the kernel's reach no product or
+# sum of them is then rounded, so few rows can share one product and still keep their last bit.
+GRID = 2.0**-22
 KERNEL_BLOCK_ROWS = 256
 BAND_WIDTH = 48
 # A blank or upside-down spectrum has no slope to divide by.
@@ -196,36 +198,45 @@ class KernelSum:
     @cached_property
     def expanded(self) -> Floats:
         """Times the row [x, 1, |x|^2], this gives the squared distances."""
-        squares = np.einsum("ij,ij->i", self.centres, self.centres)
-        return np.vstack([-2 * self.centres.T, squares, np.ones_like(squares)])
+        return _expanded(self.centres)
 
     @cached_property
-    def _to_exponents(self) -> Floats:
-        return -self.expanded if self.gaussian else self.expanded
-
-    @cached_property
-    def _curve_type(self) -> type[np.floating[Any]]:
+    def _sum(self) -> Callable[[Floats], Floats]:
         """The sums stay in double precision, so that no answer depends on the rows beside it."""
+        sign = -1 if self.gaussian else 1
+        precise = partial(self._weighted_curves, sign * self.expanded, False)
         if len(self.centres) < MANY_CENTRES:
-            return np.float64
-        sums = self._sum(self.centres[:: len(self.centres) // FEW_ROWS].astype(float), np.float64)
-        is_stable = np.linalg.norm(self.coefficients) < MOST_CANCELLATION * sums.std(axis=0).max()
-        return np.float32 if is_stable else np.float64
+            return precise
+        centres = self.centres.astype(float)
+        spread = precise(centres[:: len(centres) // FEW_ROWS]).std(axis=0).max()
+        if np.linalg.norm(self.coefficients) >= MOST_CANCELLATION * spread:
+            return precise
+        return partial(self._weighted_curves, sign * _expanded(_on_grid(centres)), True)
 
     def __call__(self, x: Floats) -> Floats:
-        return in_blocks(partial(self._sum, curve_type=self._curve_type), x, KERNEL_BLOCK_ROWS)
+        return in_blocks(self._sum, x, KERNEL_BLOCK_ROWS)
 
-    def _sum(self, x: Floats, curve_type: type[np.floating[Any]]) -> Floats:
+    def _weighted_curves(self, to_exponents: Floats, is_rounded: bool, x: Floats) -> Floats:
+        near = np.minimum(np.maximum(x, -OUT_OF_REACH), OUT_OF_REACH)
         row = np.empty((len(x), x.shape[1] + 2))
-        near = np.minimum(np.maximum(x, -OUT_OF_REACH), OUT_OF_REACH, out=row[:, :-2])
-        row[:, -2], row[:, -1] = 1.0, np.vecdot(near, near)
-        values = product(row, self._to_exponents)
-        exponents = values
+        row[:, :-2] = _on_grid(near) if is_rounded else near
+        row[:, -2], row[:, -1] = 1.0, np.vecdot(row[:, :-2], row[:, :-2])
+        exponents = values = row @ to_exponents if is_rounded else product(row, to_exponents)
+        curve_type = np.float32 if is_rounded else np.float64
         if not self.gaussian:
             exponents = np.abs(values, dtype=curve_type)  # Rounding can leave a 0 negative.
             np.negative(np.sqrt(exponents, out=exponents), out=exponents)
         np.exp(exponents, out=values, dtype=curve_type)
         return product(values, self.coefficients)
+
+
+def _expanded(centres: Floats) -> Floats:
+    squares = np.einsum("ij,ij->i", centres, centres)
+    return np.vstack([-2 * centres.T, squares, np.ones_like(squares)])
+
+
+def _on_grid(x: Floats) -> Floats:
+    return np.asarray(np.rint(x / GRID) * GRID)
 
 
 @dataclass(eq=False)
@@ -343,9 +354,16 @@ def block_rows(width: int) -> int:
     return max(FEWEST_BLOCK_ROWS, BLOCK_CELLS // max(1, width))
 
 
-def in_blocks(function: Callable[[Floats], Floats], x: Floats, rows: int | None = None) -> Floats:
+def in_blocks[Rows: (Floats, Ints)](
+    function: Callable[[Rows], Floats], x: Rows, rows: int | None = None
+) -> Floats:
     """Applies a row-wise function a block at a time, which keeps its temporaries in the cache."""
     if len(x) <= FEW_ROWS or len(x) <= (most := rows or block_rows(x.shape[1])):
         return function(x)
     rows = ceil(len(x) / ceil(len(x) / most))  # So that the last block is no short one.
-    return np.concatenate([function(x[start : start + rows]) for start in range(0, len(x), rows)])
+    first: Floats = function(x[:rows])
+    whole = np.empty((len(x), *first.shape[1:]), first.dtype)
+    whole[:rows] = first
+    for start in range(rows, len(x), rows):
+        whole[start : start + rows] = function(x[start : start + rows])
+    return whole

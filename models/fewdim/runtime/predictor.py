@@ -119,12 +119,12 @@ class Predictor:
         for place, cells in enumerate(singles):
             row = slice(place, place + 1)
             by_row = {name: values[row] for name, values in whole.by_row.items()}
-            answers.append(answer := Answer(whole.task, by_row, whole.order, self.warnings(cells)))
-            if by_row["unusual"][0]:
-                answer.warnings += self._explain(
-                    features[row], encoded[row], first := np.zeros(1, int)
-                )
-                answer.warnings += self._floored(answer, first, 0)
+            answers.append(Answer(whole.task, by_row, whole.order, self.warnings(cells)))
+        if len(unusual := np.flatnonzero(whole.by_row["unusual"])):
+            explained = self._explain(features[unusual], encoded[unusual], unusual)
+            for warning in explained + self._floored(whole, unusual, 0):
+                answers[warning["row"]].warnings.append(warning)
+                warning["row"] = 0
         return answers
 
     def components(self, cells: Cells) -> Answer:
@@ -165,7 +165,9 @@ class Predictor:
         window, history = self.model.lag_features, self.history
         step = max(_BLOCK_CELLS // len(window.lags), _FEWEST_BLOCK_ROWS)
         for start in range(0, max(len(values) - history, 1), step):
-            yield start + history, window(values[start : start + history + step])
+            features = window(values[start : start + history + step])
+            # NumPy is up to three times as slow on a block that lies column by column.
+            yield start + history, np.ascontiguousarray(features)
 
     def _joined(self, blocks: list[Answer], cells: Cells) -> Answer:
         answer, *others = blocks

@@ -144,7 +144,7 @@ def _holds_numbers(columns: Sequence[Column]) -> bool:
 
 
 def _to_matrix(table: pa.Table) -> NDArray[np.float64]:
-    return np.asarray(table.to_tensor(null_to_nan=True, row_major=False), np.float64)
+    return np.asarray(table.to_tensor(null_to_nan=True), np.float64)
 
 
 def read_array(array: pa.ChunkedArray, column: Column) -> NDArray[Any]:

@@ -39,6 +39,10 @@ _FORMS = [
         rf"{_NAME}[- ](?P<year>\d{{4}})",
     )
 ]
+# As programs write it. The standard library reads this several times as fast.
+_ISO = re.compile(
+    r"\d{4}-\d\d-\d\d[T ](?!24)\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[+-]\d\d:\d\d)?", re.ASCII
+)
 
 
 def readings(text: str) -> dict[bool, float]:
@@ -47,6 +51,11 @@ def readings(text: str) -> dict[bool, float]:
     A time with no zone counts as UTC.
     """
     text = text.strip()
+    if _ISO.fullmatch(text):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(text)
+            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+            return {True: seconds, False: seconds}
     match = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
     if not match:
         return {}

@@ -99,7 +99,7 @@ class Table:
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, pre_buffer=False) as file:  # A buffer would double the memory.
             return cls._holding(file.read(), file)
 
     @classmethod

@@ -40,13 +40,15 @@ async def read_body(headers: RawHeaders, receive: Receive, limit: int) -> bytes:
     is_plain = media_type(headers) not in (_MULTIPART, _FORM)
     if is_plain and 0 < int(headers.get(b"content-length", 0)) <= limit:
         # The server holds the body to its declared length, so there is nothing left to check.
-        message, parts = await receive(), []
-        while message.get("more_body"):
-            parts.append(message["body"])
+        # A buffer that grows in place holds a large body once, where joined parts hold it twice.
+        body, more = io.BytesIO(), True
+        while more:
             message = await receive()
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
-        return b"".join([*parts, message["body"]])
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            body.write(message["body"])
+            more = message.get("more_body", False)
+        return body.getvalue()
     async with open_body(headers, receive, limit) as (chunks, _):
         return b"".join([chunk async for chunk in chunks])
 

@@ -14,6 +14,7 @@ from fewdim.reports.questions import RefitVerdict
 from fewdim.runtime.predictor import load
 from fewdim_service.errors import DATABASE_DOWN
 from fewdim_service.jobs.payload import JobPayload
+from fewdim_service.processes import release_memory
 from fewdim_service.serving.cache import Version, load_version
 from fewdim_service.settings import Settings
 from fewdim_service.store import jobs
@@ -29,10 +30,11 @@ PRELOAD = (__name__, "fewdim.training.plans")
 NEW_VERSION = "the new version"
 
 _CACHED_CELLS = 20_000_000
+_FEW_CELLS = _CACHED_CELLS // 8
 _plans: LRUCache[str, tuple[Plan, int]] = LRUCache(
     # The latest plan is kept whatever its size, and never more than eight.
     _CACHED_CELLS,
-    getsizeof=lambda entry: min(max(entry[1], _CACHED_CELLS // 8), _CACHED_CELLS),
+    getsizeof=lambda entry: min(max(entry[1], _FEW_CELLS), _CACHED_CELLS),
 )
 
 
@@ -56,6 +58,11 @@ def warm_up() -> None:
     from fewdim.training.warmup import warm_up
 
     warm_up()
+
+
+def forget_plans() -> None:
+    _plans.clear()
+    release_memory()
 
 
 def advance(
@@ -105,8 +112,6 @@ def _verdict(files: Files, job: JobPayload, file: bytes) -> RefitVerdict:
 
 
 def _plan(files: Files, job: JobPayload) -> Plan:
-    import pyarrow as pa
-
     from fewdim.spec import FitSpec, SweepSpec
     from fewdim.tables.table import Table
     from fewdim.training.plans import make_plan
@@ -115,10 +120,11 @@ def _plan(files: Files, job: JobPayload) -> Plan:
         with files.reading(job.dataset_file) as path:
             table = Table.load(path)
         spec = FitSpec(**job.spec) if job.kind == "fit" else SweepSpec(**job.spec)
-        _plans[job.id] = make_plan(table, spec), len(table) * len(table.columns)
-        # The plan has its own copy of the cells, and Arrow would keep the table's memory.
-        del table
-        pa.default_memory_pool().release_unused()
+        cells = len(table) * len(table.columns)
+        _plans[job.id] = make_plan(table, spec), cells
+        del table  # The plan has its own copy of the cells.
+        if cells > _FEW_CELLS:
+            release_memory()
     return _plans[job.id][0]
 
 

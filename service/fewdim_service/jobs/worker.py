@@ -19,7 +19,7 @@ from fewdim_service.jobs.sharing import SPARE_SLOTS, SharedSlots
 from fewdim_service.jobs.upkeep import BEATS_UNTIL_LOST, Upkeep
 from fewdim_service.jobs.workflows import Workflows
 from fewdim_service.logs import log
-from fewdim_service.processes import Pool
+from fewdim_service.processes import Pool, WhenIdle
 from fewdim_service.settings import Settings
 from fewdim_service.store.database import Database, create_engine
 from fewdim_service.store.files import Files
@@ -27,6 +27,8 @@ from fewdim_service.store.tables import new_id
 
 _NICENESS = 19  # Predictions come first. At 10, one in a hundred still waits out a time slice.
 _TIDY_SECONDS = 5
+# An idle slot keeps its tables this long, since their job may be waiting for another slot's task.
+_PLAN_SECONDS = 60
 
 
 def run(settings: Settings) -> None:
@@ -48,6 +50,7 @@ async def _work(settings: Settings, worker: str) -> None:
         niceness=_NICENESS,
         memory=settings.job_memory,
         preload=tasks.PRELOAD,
+        when_idle=WhenIdle(tasks.forget_plans, _PLAN_SECONDS),
     )
     pool.start(settings.slots)
     slots = SharedSlots(pool, settings.slots)

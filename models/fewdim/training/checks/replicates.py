@@ -7,7 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from fewdim.arrays import Floats, Ints
 from fewdim.numerics.scaling import standardiser
-from fewdim.training.checks.signals import signals, some_columns
+from fewdim.training.checks.signals import finely_measured, signals, some_columns, some_numbers
 from fewdim.training.problem import Problem
 
 # Comparing all pairs of rows is only quick between these counts, and only telling above the first.
@@ -43,14 +43,18 @@ def held_value_groups(problem: Problem) -> Ints:
     setting is stepped. Runs of a coarse value, or of a sorted one, say nothing.
     """
     rows = np.arange(len(problem))
-    for held in (signals(problem, rows), np.nan_to_num(problem.y)):
-        starts = np.flatnonzero(np.append(True, (held[1:] != held[:-1]).any(axis=1)))
-        if not held.size or not 2 * FEWEST_GROUPS <= len(starts) <= len(rows) / 2:
+    candidates = [(some_numbers(problem), finely_measured(problem, rows))]
+    if not problem.classes:
+        candidates.append((np.nan_to_num(problem.y), np.arange(problem.y.shape[1])))
+    for values, columns in candidates:
+        changes = (values[1:] != values[:-1])[:, columns].any(axis=1)
+        starts = np.flatnonzero(np.append(True, changes))
+        if not 2 * FEWEST_GROUPS <= len(starts) <= len(rows) / 2:
             continue
-        is_fine = _codes(held[starts]).max() >= len(starts) ** 0.8 / 2 + FEWEST_GROUPS
-        steps = np.diff(held[starts], axis=0)
-        is_sorted = (steps >= 0).all() or (steps <= 0).all()
-        if is_fine and not is_sorted and not (problem.classes and held.shape == problem.y.shape):
+        held = values[np.ix_(starts, columns)]
+        is_fine = _codes(held).max() >= len(starts) ** 0.8 / 2 + FEWEST_GROUPS
+        steps = np.diff(held, axis=0)
+        if is_fine and not ((steps >= 0).all() or (steps <= 0).all()):
             return np.searchsorted(starts, rows, "right") - 1
     return rows
 

@@ -15,14 +15,23 @@ def some_columns(x: Floats) -> Floats:
     return x[:, :: x.shape[1] // MAX_COLUMNS + 1]
 
 
-def signals(problem: Problem, rows: Ints) -> Floats:
-    """The finely measured inputs of these rows, with gaps filled."""
+def some_numbers(problem: Problem) -> Floats:
+    """The inputs that are numbers, with gaps filled. It copies nothing."""
+    return some_columns(problem.encoded[:, : len(problem.numbers)])
+
+
+def finely_measured(problem: Problem, rows: Ints) -> Ints:
+    """Their places in `some_numbers`, judged by these rows."""
     numbers = problem.encoder.numbers[:: len(problem.numbers) // MAX_COLUMNS + 1]
     # Estimates of missing cells would make a column of codes look finely measured.
     sample = np.sort(problem.features[np.ix_(rows[:: len(rows) // 1000 + 1], numbers)], axis=0)
     values = 1 + (np.diff(sample, axis=0) > 0).sum(axis=0)
-    fine = np.flatnonzero(values >= min(SIGNAL_VALUES, len(rows) // 2))
-    return np.asarray(some_columns(problem.encoded[:, : len(problem.numbers)])[np.ix_(rows, fine)])
+    return np.flatnonzero(values >= min(SIGNAL_VALUES, len(rows) // 2))
+
+
+def signals(problem: Problem, rows: Ints) -> Floats:
+    """The finely measured inputs of these rows, with gaps filled."""
+    return np.asarray(some_numbers(problem)[np.ix_(rows, finely_measured(problem, rows))])
 
 
 def first_places(codes: Ints) -> Ints:
