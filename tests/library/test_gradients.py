@@ -52,3 +52,16 @@ def test_a_gradient_matches_finite_differences(operation):
     steps = 1e-6 * np.eye(WIDTH)
     slopes = [np.vecdot(operation(x + h) - operation(x - h), direction) / 2e-6 for h in steps]
     np.testing.assert_allclose(pull(direction), np.transpose(slopes), rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize("gaussian", [False, True])
+def test_many_centres_give_the_gradient_of_their_halves(gaussian):
+    """The halves have too few centres for single precision."""
+    centres, coefficients = 0.2 * normal(size=(600, WIDTH)), normal(size=(600, 2))
+    x = np.vstack([0.2 * normal(size=(20, WIDTH)), centres[:1], np.full(WIDTH, 1e30)])
+    direction = normal(size=(len(x), 2))
+    whole, *halves = (
+        through([ops.KernelSum(centres[part], coefficients[part], gaussian)], x)[1](direction)
+        for part in (slice(None), slice(300), slice(300, None))
+    )
+    np.testing.assert_allclose(whole, sum(halves), atol=1e-4)

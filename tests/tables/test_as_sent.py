@@ -11,8 +11,9 @@ import pytest
 
 import fewdim
 from fewdim.errors import InputError
+from fewdim.schema.columns import Column
 from fewdim.tables.options import ReadOptions
-from fewdim.tables.reader import read_cells, read_frame, read_table
+from fewdim.tables.reader import read_cells, read_frame, read_new_rows, read_table
 from fewdim.tables.scoring import check_columns, score_file, write_csv
 from fewdim.tables.storage import read_original
 from fewdim.tables.table import Table
@@ -166,3 +167,14 @@ def test_ids_and_labels_survive_upload_fit_and_scoring_and_each_row_is_answered(
     answered = zip(scores["prediction"], sent, strict=True)
     assert [answer for answer, row in answered if row] == [row["label"] for row in sent if row]
     assert len(read_cells(content, model.inputs, can_warn=False).values) == len(sent)
+
+
+def test_labels_and_kept_columns_stay_text_beside_columns_that_are_parsed_as_numbers():
+    lots = [f"{n}.1{zero}" for n in range(5) for zero in ("", "0")]
+    columns = [Column("a", "number"), Column("b", "number"), Column("lot", "category", tuple(lots))]
+    rows = [f"{n},{n}.25,{n}.50,{lot},{lot}" for n, lot in enumerate(lots)]
+    new = read_new_rows("\n".join(["n,a,B,lot,code", *rows]).encode(), columns, keep=["b", "code"])
+    assert new.data["a"].type == "double"
+    assert new.data["B"].to_pylist() == [f"{n}.50" for n in range(10)]
+    assert new.kept["code"].to_pylist() == lots
+    assert new.cells().values.tolist() == [[n + 0.25, n + 0.5, n] for n in range(10)]

@@ -19,6 +19,7 @@ from fewdim.runtime.operations import (
     ACTIVATIONS,
     CLIP,
     LEAST_SLOPE,
+    OUT_OF_REACH,
     Activation,
     Affine,
     Baseline,
@@ -179,15 +180,18 @@ def _pull_mixture(mixture: Mixture, x: Floats, gradient: Floats) -> Floats:
 
 
 def _pull_kernel_sum(kernel: KernelSum, x: Floats, gradient: Floats) -> Floats:
-    squares = np.abs(np.hstack([x, np.ones((len(x), 1)), _dot(x, x)]) @ kernel.expanded)
+    near, precision = x.clip(-OUT_OF_REACH, OUT_OF_REACH), kernel.curve_type
+    rows = np.hstack([near, np.ones((len(x), 1)), _dot(near, near)])
+    squares = np.abs(rows @ kernel.expanded, dtype=precision)
     if kernel.gaussian:
         pulls = 2 * np.exp(-squares)
     else:
         # At a centre exp(-d) has a peak, where the slope is taken as 0.
         distances = np.sqrt(squares)
         pulls = np.exp(-distances) / np.where(distances > 1e-6, distances, np.inf)
-    pulls *= gradient @ kernel.coefficients.T
-    return np.asarray(pulls @ kernel.centres - x * pulls.sum(axis=1, keepdims=True))
+    pulls *= np.dot(gradient.astype(precision), kernel.coefficients.T.astype(precision))
+    centres = kernel.centres.astype(precision, copy=False)
+    return np.asarray(pulls @ centres - x * pulls.sum(axis=1, keepdims=True))
 
 
 def _pull_row_scale(columns: Ints, x: Floats, y: Floats, gradient: Floats) -> Floats:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import ceil
+from typing import Any
 
 import numpy as np
 
@@ -201,28 +202,32 @@ class KernelSum:
         return _expanded(self.centres)
 
     @cached_property
-    def _sum(self) -> Callable[[Floats], Floats]:
+    def curve_type(self) -> type[np.floating[Any]]:
         """The sums stay in double precision, so that no answer depends on the rows beside it."""
-        sign = -1 if self.gaussian else 1
-        precise = partial(self._weighted_curves, sign * self.expanded, False)
         if len(self.centres) < MANY_CENTRES:
-            return precise
-        centres = self.centres.astype(float)
-        spread = precise(centres[:: len(centres) // FEW_ROWS]).std(axis=0).max()
-        if np.linalg.norm(self.coefficients) >= MOST_CANCELLATION * spread:
-            return precise
-        return partial(self._weighted_curves, sign * _expanded(_on_grid(centres)), True)
+            return np.float64
+        some = self.centres[:: len(self.centres) // FEW_ROWS].astype(float)
+        spread = self._sum(some, np.float64).std(axis=0).max()
+        is_stable = np.linalg.norm(self.coefficients) < MOST_CANCELLATION * spread
+        return np.float32 if is_stable else np.float64
+
+    @cached_property
+    def _expanded_on_grid(self) -> Floats:
+        return _expanded(_on_grid(self.centres.astype(float)))
 
     def __call__(self, x: Floats) -> Floats:
-        return in_blocks(self._sum, x, KERNEL_BLOCK_ROWS)
+        return in_blocks(partial(self._sum, curve_type=self.curve_type), x, KERNEL_BLOCK_ROWS)
 
-    def _weighted_curves(self, to_exponents: Floats, is_rounded: bool, x: Floats) -> Floats:
+    def _sum(self, x: Floats, curve_type: type[np.floating[Any]]) -> Floats:
+        is_single = curve_type is np.float32
         near = np.minimum(np.maximum(x, -OUT_OF_REACH), OUT_OF_REACH)
         row = np.empty((len(x), x.shape[1] + 2))
-        row[:, :-2] = _on_grid(near) if is_rounded else near
+        row[:, :-2] = _on_grid(near) if is_single else near
         row[:, -2], row[:, -1] = 1.0, np.vecdot(row[:, :-2], row[:, :-2])
-        exponents = values = row @ to_exponents if is_rounded else product(row, to_exponents)
-        curve_type = np.float32 if is_rounded else np.float64
+        if self.gaussian:
+            np.negative(row, out=row)
+        values = row @ self._expanded_on_grid if is_single else product(row, self.expanded)
+        exponents = values
         if not self.gaussian:
             exponents = np.abs(values, dtype=curve_type)  # Rounding can leave a 0 negative.
             np.negative(np.sqrt(exponents, out=exponents), out=exponents)

@@ -19,8 +19,9 @@ class ReadRequest:
     expected: Sequence[Column] = ()
     # Whether the reply can say that a row was left out.
     can_warn: bool = True
-    # Whether the caller needs text as it was written, even where it is plainly a number.
-    as_written: bool = False
+    # If given, only the columns with these normalised names may be parsed straight into numbers.
+    # The others keep their text.
+    only_numbers: frozenset[str] | None = None
     # Whether each row expects an answer, so that none may go on little evidence.
     answers_each: bool = False
 

@@ -91,8 +91,8 @@ def read_new_rows(
     """
     # A target whose own past is an input is among the columns twice.
     expected = list({column.name: column for column in columns}.values())
-    as_written = bool(keep or carry) or any(column.coded for column in expected)
-    request = ReadRequest(options, limits, expected, can_warn, as_written, not labelled)
+    numbers = _only_numbers(expected, [*keep, *carry])
+    request = ReadRequest(options, limits, expected, can_warn, numbers, not labelled)
     grid = _with_rows(formats.parse(_content(source, limits), request, _name(source, name)))
     wanted = [column.name for column in expected]
     by_position = not any(grid.names) and len(grid.names) == len(wanted)
@@ -119,6 +119,14 @@ def read_new_rows(
     reader = RowReader([settled(column, places[column.name]) for column in columns], clock, carry)
     kept = _as_sent(grid, own_names, keep)
     return NewRows(reader, pa.table(grid.arrays, names=names), kept, warnings + grid.warnings)
+
+
+def _only_numbers(expected: list[Column], handed_on: list[str]) -> frozenset[str] | None:
+    """Labels, and the columns that go beside the answers, must keep their text: 1.10 is not 1.1."""
+    if not (texts := [*handed_on, *(column.name for column in expected if column.coded)]):
+        return None
+    numbers = frozenset(normalise_name(c.name) for c in expected if c.type == "number")
+    return numbers.difference(map(normalise_name, texts))
 
 
 def _as_sent(grid: Grid, names: list[str], keep: Sequence[str]) -> pa.Table:

@@ -5,7 +5,7 @@ import re
 from fewdim.errors import InputError
 from fewdim.schema import numbers
 from fewdim.schema.cell import kind_of, listed
-from fewdim.schema.names import names_an_identifier
+from fewdim.schema.names import names_an_identifier, normalise_name
 from fewdim.tables.formats.base import FileFormat
 from fewdim.tables.formats.body import Body
 from fewdim.tables.formats.dialect import NO_SEPARATOR, Head, read_head
@@ -113,8 +113,9 @@ def _measured_columns(
     is_usual = separator == "," and not any(map(_COMMA_NUMBER.search, texts))
     if not (is_usual or any(telling)) or request.options.decimal not in (None, mark):
         return None, []
-    if request.as_written or request.options.types:
+    if request.options.types:
         return mark, []
+    allowed = request.only_numbers
     # Labels and ids stay text, so that 1.1 and 1.10 stay apart. So does the first column: it
     # tells a row of NA from an empty one, and may say "Total".
     return mark, [
@@ -124,6 +125,7 @@ def _measured_columns(
         and place not in header.declared
         and 4 * len(set(columns[place])) > 3 * len(rows)
         and not names_an_identifier(header.names[place])
+        and (allowed is None or normalise_name(header.names[place]) in allowed)
     ]
 
 

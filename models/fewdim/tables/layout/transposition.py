@@ -30,7 +30,7 @@ def as_it_stands(request: ReadRequest) -> ReadRequest:
     return ReadRequest(
         options.model_copy(update={"undo": undo}),
         limits.model_copy(update={"rows": limits.columns, "columns": limits.rows}),
-        as_written=True,
+        only_numbers=frozenset(),
     )
 
 
