@@ -140,7 +140,7 @@ def second_instrument(first: pd.DataFrame, second: pd.DataFrame) -> None:
 def cost_of_the_log(scratch: Path) -> None:
     """Two servers take turns. The CPU time of all their processes counts, between turns too.
 
-    Requests a second would flatter the log, whose files are partly written after its turn.
+    Requests a second flatter the log a little, since its files are partly written after its turn.
     """
     table = sensors(4000)
     own = {"sample": f"A-{COUNTER}", "time": f"2024-03-01T14:30:00.{COUNTER}"}
@@ -168,6 +168,9 @@ def cost_of_the_log(scratch: Path) -> None:
         "CPU µs a request: unlogged; logged. Throughput lost; rows dropped",
         f"{without:.0f}; {with_log:.0f}. {1 - without / with_log:.1%}; {dropped}",
     )
+    without, with_log = np.mean(rates, axis=0)
+    result = f"{without:,.0f}; {with_log:,.0f}. {1 - with_log / without:.1%}"
+    row("", "Requests a second: unlogged; logged. Lost", result)
 
 
 def _cpu_seconds(server: Server) -> float:

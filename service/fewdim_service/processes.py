@@ -26,6 +26,8 @@ _ENVIRONMENT = {
 }
 _PR_SET_PDEATHSIG = 1
 _TRIES = 3
+# A process with all its modules and no table stays below this.
+_BYTES_WORTH_RELEASING = 400 * 2**20
 
 
 def die_with(parent: int) -> None:
@@ -62,9 +64,10 @@ def preload(*modules: str) -> None:
 
 def release_memory() -> None:
     """Arrow would keep the memory of the largest table that this process has ever read."""
-    gc.collect()
-    if arrow := sys.modules.get("pyarrow"):
-        arrow.default_memory_pool().release_unused()
+    if psutil.Process().memory_info().rss > _BYTES_WORTH_RELEASING:
+        gc.collect()
+        if arrow := sys.modules.get("pyarrow"):
+            arrow.default_memory_pool().release_unused()
 
 
 class WhenIdle(NamedTuple):

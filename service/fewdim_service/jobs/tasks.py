@@ -30,11 +30,10 @@ PRELOAD = (__name__, "fewdim.training.plans")
 NEW_VERSION = "the new version"
 
 _CACHED_CELLS = 20_000_000
-_FEW_CELLS = _CACHED_CELLS // 8
 _plans: LRUCache[str, tuple[Plan, int]] = LRUCache(
     # The latest plan is kept whatever its size, and never more than eight.
     _CACHED_CELLS,
-    getsizeof=lambda entry: min(max(entry[1], _FEW_CELLS), _CACHED_CELLS),
+    getsizeof=lambda entry: min(max(entry[1], _CACHED_CELLS // 8), _CACHED_CELLS),
 )
 
 
@@ -120,11 +119,9 @@ def _plan(files: Files, job: JobPayload) -> Plan:
         with files.reading(job.dataset_file) as path:
             table = Table.load(path)
         spec = FitSpec(**job.spec) if job.kind == "fit" else SweepSpec(**job.spec)
-        cells = len(table) * len(table.columns)
-        _plans[job.id] = make_plan(table, spec), cells
+        _plans[job.id] = make_plan(table, spec), len(table) * len(table.columns)
         del table  # The plan has its own copy of the cells.
-        if cells > _FEW_CELLS:
-            release_memory()
+        release_memory()
     return _plans[job.id][0]
 
 
