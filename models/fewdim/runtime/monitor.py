@@ -138,8 +138,8 @@ class Monitor:
         These are reconstruction-based contributions (Alcala and Qin, 2009).
         """
         x, axes, (t2_limit, q_limit) = self._scaled(encoded), self._axes, self.limits[:2]
-        components, (gains, curvature) = x @ axes, self._gains_and_curvature
-        pull = (components * gains) @ axes.T + x / q_limit
+        components, (gains, curvature) = product(x, axes), self._gains_and_curvature
+        pull = product(components * gains, axes.T) + x / q_limit
         if self.dynamics:
             back = axes @ self.dynamics.whitening
             pull += self.dynamics.residuals(components) @ back.T / t2_limit
